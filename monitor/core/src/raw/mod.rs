@@ -1,0 +1,7 @@
+//! Content as the workload gave it, secrets and all.
+//!
+//! These types implement neither `Serialize` nor, outside tests, `Debug`, so they cannot be stored or logged.
+
+mod span;
+
+pub use span::{RawCommand, RawEndpoint, RawIntent, RawSpan, RawSubject};

@@ -1,0 +1,1 @@
+//! The one way from raw content to records.
