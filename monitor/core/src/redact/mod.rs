@@ -1,1 +1,3 @@
 //! The one way from raw content to records.
+
+pub mod secrets;
