@@ -1,1 +1,7 @@
+//! What the probes and the sensor agree on: the records that come up the ring, and the constants that go down.
+
 #![no_std]
+
+pub mod layout;
+pub mod record;
+pub mod syscall;

@@ -2,6 +2,8 @@
 //!
 //! These types implement neither `Serialize` nor, outside tests, `Debug`, so they cannot be stored or logged.
 
+mod effect;
 mod span;
 
+pub use effect::{RawEffect, RawInvocation, RawLaunch, RawTarget};
 pub use span::{RawCommand, RawEndpoint, RawIntent, RawSpan, RawSubject};
