@@ -8,6 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 use xshell::{Cmd, Shell};
 
 pub struct Host {
@@ -37,6 +38,31 @@ impl Host {
     /// A command that runs as root, through `sudo` unless we are root already.
     pub fn as_root(&self, program: impl AsRef<OsStr>) -> Cmd<'_> {
         if self.is_root { self.sh.cmd(program.as_ref()) } else { self.sh.cmd("sudo").arg(program) }
+    }
+}
+
+/// A temporary folder with a short name, in which a witness may leave files that only root can remove.
+pub struct Scratch<'a> {
+    host: &'a Host,
+    folder: TempDir,
+}
+
+impl<'a> Scratch<'a> {
+    pub fn new(host: &'a Host, name: &str) -> Result<Self> {
+        Ok(Self { host, folder: tempfile::Builder::new().prefix(&format!("{name}-")).rand_bytes(3).tempdir()? })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(self.path()).is_err() {
+            say(format_args!("Removing {}, which holds root's files", self.path().display()));
+            let _ = self.host.as_root("rm").arg("-rf").arg(self.path()).quiet().run();
+        }
     }
 }
 

@@ -1,8 +1,16 @@
 //! The project's tasks, run as `cargo xtask TASK`. This file owns their command line.
 
 mod apt;
+mod bench;
+mod cargo;
+mod demo;
+mod guest;
 mod host;
 mod probes;
+mod python;
+mod test;
+
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
@@ -13,6 +21,12 @@ use crate::host::Host;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Watch a real agent twice: honest, then with a poisoned tool
+    Demo,
+    /// Run the linters and the unit, black-box and guest tests
+    Test(test::Options),
+    /// Measure eyewit beside bpftrace and auditd
+    Bench(bench::Options),
     /// Rebuild the committed eBPF object
     Probes {
         /// Build nothing, and fail if the object is stale
@@ -21,12 +35,12 @@ enum Task {
     },
 }
 
-fn main() -> std::process::ExitCode {
+fn main() -> ExitCode {
     match run(Task::parse()) {
-        Ok(()) => std::process::ExitCode::SUCCESS,
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("xtask: {error:#}");
-            std::process::ExitCode::FAILURE
+            ExitCode::FAILURE
         }
     }
 }
@@ -34,6 +48,9 @@ fn main() -> std::process::ExitCode {
 fn run(task: Task) -> Result<()> {
     let host = Host::new()?;
     match task {
+        Task::Demo => demo::run(&host),
+        Task::Test(options) => test::run(&host, &options),
+        Task::Bench(options) => bench::run(&host, &options),
         Task::Probes { check: true } => probes::check(&host),
         Task::Probes { check: false } => probes::build(&host),
     }

@@ -141,7 +141,7 @@ fn llvm(host: &Host) -> Result<PathBuf> {
         })
     };
     if find().is_none() {
-        apt::install(host, &[&format!("llvm-{LLVM}-dev")])?;
+        apt::install(host, &format!("llvm-{LLVM}-dev"))?;
     }
     find().with_context(|| format!("put LLVM {LLVM}'s llvm-config on PATH"))
 }

@@ -1,0 +1,25 @@
+//! On a machine that lacks something, `run` and `doctor` both name the cause and the mend.
+
+use crate::terminal::Terminal;
+
+#[track_caller]
+fn assert_diagnosed(damage: &str, cause_and_mend: &[&str]) {
+    let mut alice = Terminal::login_after(damage, "alice");
+    alice.is_refused("", cause_and_mend);
+    alice.run("eyewit doctor").fails().says(cause_and_mend);
+}
+
+#[test]
+fn doctor_passes_a_sound_machine() {
+    Terminal::login("alice").run("eyewit doctor").succeeds();
+}
+
+#[test]
+fn a_machine_without_cgroup_v2_is_diagnosed() {
+    assert_diagnosed("umount /sys/fs/cgroup", &["cgroup v2", "mount -t cgroup2"]);
+}
+
+#[test]
+fn a_kernel_without_btf_is_diagnosed() {
+    assert_diagnosed("mount -t tmpfs tmpfs /sys/kernel/btf", &["BTF", "CONFIG_DEBUG_INFO_BTF"]);
+}

@@ -1,0 +1,126 @@
+//! The test suite: which checks there are, and in what order they run. The quickest to fail come first.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use xshell::cmd;
+
+use crate::guest::{Guest, Kernel};
+use crate::host::{Host, say};
+use crate::{apt, cargo, demo, probes, python};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Suite {
+    /// Only the guest tests
+    Guest,
+    /// Everything: the guest tests on every kernel, and the demo too
+    Full,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    suite: Option<Suite>,
+    /// The kernels for the guest tests [default: 6.12, or all for `full`]
+    #[arg(long, value_delimiter = ',')]
+    kernel: Vec<Kernel>,
+    /// Run only the guest tests whose names contain this
+    #[arg(long)]
+    filter: Option<String>,
+}
+
+pub fn run(host: &Host, options: &Options) -> Result<()> {
+    let full = options.suite == Some(Suite::Full);
+    if options.suite != Some(Suite::Guest) {
+        probes::check(host)?;
+        lint_python(host)?;
+        lint_shell(host)?;
+        lint_rust(host)?;
+        unit_tests(host)?;
+        black_box_tests(host)?;
+    }
+    let kernels = match options.kernel.as_slice() {
+        [] if full => Kernel::value_variants(),
+        [] => &[Kernel::V6_12],
+        chosen => chosen,
+    };
+    guest_tests(host, kernels, options.filter.as_deref())?;
+    if full {
+        demo::run(host)?;
+    }
+    say("All passed");
+    Ok(())
+}
+
+fn lint_python(host: &Host) -> Result<()> {
+    let (sh, python) = (&host.sh, python::for_linting(host)?);
+    say("Checking the Python");
+    cmd!(sh, "{python}/ruff check").quiet().run()?;
+    cmd!(sh, "{python}/ruff format --check").quiet().run()?;
+    cmd!(sh, "{python}/mypy").quiet().run()?;
+    Ok(())
+}
+
+fn lint_shell(host: &Host) -> Result<()> {
+    let sh = &host.sh;
+    apt::require(host, "shellcheck", "shellcheck")?;
+    say("Checking the shell scripts");
+    let marks = "^(#!.*[/ ](ba|da)?sh$|# shellcheck shell=)";
+    let scripts = cmd!(sh, "git grep --untracked -lE {marks} -- :!*.md :!*.rs :!*.py").read()?;
+    cmd!(sh, "shellcheck").args(scripts.lines()).quiet().run()?;
+    Ok(())
+}
+
+fn lint_rust(host: &Host) -> Result<()> {
+    let sh = &host.sh;
+    apt::require(host, "cc", "build-essential")?;
+    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if cmd!(sh, "cargo {subcommand} --version").read().is_err() {
+            say(format_args!("Installing {component}"));
+            cmd!(sh, "rustup component add {component}").quiet().run()?;
+        }
+    }
+    say("Checking the Rust");
+    cmd!(sh, "cargo fmt --all --check").quiet().run()?;
+    cmd!(sh, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings").quiet().run()?;
+    // `--all-targets` leaves out the tests that plain `cargo test` does not run.
+    cmd!(sh, "cargo clippy --locked --workspace --test * --all-features -- -D warnings").quiet().run()?;
+    Ok(())
+}
+
+fn unit_tests(host: &Host) -> Result<()> {
+    let sh = &host.sh;
+    say("Running the unit tests");
+    cmd!(sh, "cargo test --locked --workspace --exclude eyewit").quiet().run()?;
+    cmd!(sh, "cargo test --locked --package eyewit --bins").quiet().run()?;
+    Ok(())
+}
+
+fn black_box_tests(host: &Host) -> Result<()> {
+    let python = python::for_demo(host)?.join("python");
+    say("Running the black-box tests, as root");
+    let mut tests = cmd!(host.sh, "cargo test --locked --package eyewit --test blackbox");
+    if !host.is_root {
+        // Only the test binary is root's: cargo and the build stay the user's.
+        let runner = r#"target.'cfg(unix)'.runner = ["sudo", "--preserve-env=EYEWIT_TEST_PYTHON,RUST_BACKTRACE"]"#;
+        tests = tests.args(["--config", runner]);
+    }
+    Ok(tests.env("EYEWIT_TEST_PYTHON", python).quiet().run()?)
+}
+
+fn guest_tests(host: &Host, kernels: &[Kernel], filter: Option<&str>) -> Result<()> {
+    // Under emulation a debug build spends most of each test reading the kernel's BTF.
+    let eyewit = cargo::release_eyewit(host)?;
+    let tests = cargo::build(host, &["--package", "eyewit-guest-tests", "--test", "guest"])?;
+    let mut guest = Guest::new(host)?;
+    guest.image.program("/usr/local/bin/eyewit", &eyewit)?;
+    guest.image.program("/usr/local/bin/guest-tests", &tests)?;
+    guest.add_accounts(host)?;
+
+    // They count the kernel's BPF programs and eyewit's processes, so they take turns.
+    let mut command = vec!["guest-tests".into(), "--test-threads=1".into()];
+    command.extend(filter.map(String::from));
+    for &kernel in kernels {
+        say(format_args!("Running the guest tests on Linux {kernel}"));
+        guest.run(host, kernel, &command, |line| println!("{line}"))?;
+    }
+    Ok(())
+}
