@@ -41,8 +41,8 @@ fn the_command_keeps_its_ignored_and_blocked_signals() {
 
 #[test]
 fn the_command_gets_the_callers_descriptors_and_none_of_eyewits() {
-    let command = "dash -c 'for fd in /proc/$$/fd/*; do echo ${fd##*/} $(readlink $fd); done' > out";
-    assert_unchanged("exec 7< /etc/hosts", command, "7 /etc/hosts");
+    let command = "dash -c 'for fd in /proc/$$/fd/*; do echo ${fd##*/}; readlink $fd || :; done' > out";
+    assert_unchanged("exec 7< /etc/hosts", command, "7\n/etc/hosts");
 }
 
 #[test]
