@@ -60,6 +60,10 @@ impl Ledger {
         })
     }
 
+    pub fn is_long(&self) -> bool {
+        self.judgements.len() >= 8192
+    }
+
     pub fn take(&mut self) -> Vec<Judgement> {
         std::mem::take(&mut self.judgements)
     }

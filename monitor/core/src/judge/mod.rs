@@ -70,11 +70,16 @@ impl<'a> Judge<'a> {
                 self.telemetry.note(&claim);
                 self.calls.add(claim);
             }
-            Context::Ending(_) => self.now = Time::END,
-            Context::Launch(_) | Context::Settlement(_) => {}
+            Context::Launch(_) | Context::Settlement(_) | Context::Ending(_) => {}
         }
     }
 
+    /// Whether it holds as many calls as it should. It then waits for no more, and should be told of none for now.
+    pub fn is_crowded(&self) -> bool {
+        self.calls.is_crowded()
+    }
+
+    /// Says that all telemetry until `now` has been heard. [`Time::END`] says that no more will come.
     pub fn set_time(&mut self, now: Time) {
         self.now = self.now.max(now);
     }
@@ -107,6 +112,10 @@ impl<'a> Judge<'a> {
                 self.ledger.revise(id, case);
             }
         }
+    }
+
+    pub fn has_many_judgements(&self) -> bool {
+        self.ledger.is_long()
     }
 
     /// What has been concluded since the last call.

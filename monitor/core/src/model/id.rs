@@ -33,6 +33,12 @@ pub struct ProcessId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RunId(pub [u8; 6]);
 
+impl From<u64> for RunId {
+    fn from(random: u64) -> Self {
+        Self(std::array::from_fn(|index| random.to_le_bytes()[index]))
+    }
+}
+
 impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&hex::encode(self.0))

@@ -1,0 +1,118 @@
+//! One stored run, read back: each effect joined with its process and its verdict.
+
+use std::{collections::BTreeMap, iter, rc::Rc};
+
+use anyhow::{Context as _, Result};
+use eyewit_core::model::{
+    Activity, Case, CaseId, Context, Effect, Ending, Finding, Judgement, Launch, ProcessId, RunId, Settlement, Text, Time,
+    Verdict,
+};
+use foldhash::HashMap;
+
+use super::{Store, Stream};
+
+const PENDING: Case = Case { verdict: Verdict::Pending, call: None, rule: None, finding: None };
+
+pub struct Run<'a> {
+    store: &'a Store,
+    pub id: RunId,
+    pub launch: Launch,
+    pub ending: Option<Ending>,
+    pub findings: Vec<Finding>,
+    cases: HashMap<CaseId, Case>,
+    /// How many effects in a row belong to each case.
+    stretches: Vec<(u32, CaseId)>,
+    settlements: HashMap<u64, Settlement>,
+}
+
+/// An effect, with all that is known of it.
+pub struct Witnessed<'a> {
+    pub number: u64,
+    pub time: Time,
+    pub effect: &'a Effect<'a>,
+    pub pid: u32,
+    /// 0 for the launched command, whose parent is outside the workload.
+    pub ppid: u32,
+    /// What the process was running. For an exec that completed, that is the new program.
+    pub program: &'a str,
+    pub case: &'a Case,
+}
+
+#[derive(Clone, Default)]
+struct Process {
+    pid: u32,
+    ppid: u32,
+    program: Rc<Text<'static>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn read(store: &'a Store, id: RunId) -> Result<Self> {
+        let (mut launch, mut ending, mut settlements) = (None, None, HashMap::default());
+        store.read(id, |context| match context {
+            Context::Launch(found) => launch = Some(*found),
+            Context::Ending(found) => ending = Some(found),
+            Context::Settlement(found) => drop(settlements.insert(found.effect, found)),
+            Context::Sender(_) | Context::Claim(_) => {}
+        })?;
+        let launch = launch.with_context(|| format!("run {id} has no record of its launch"))?;
+
+        let (mut cases, mut stretches, mut findings) = (HashMap::default(), Vec::new(), BTreeMap::new());
+        store.read(id, |judgement| match judgement {
+            Judgement::Begin => (cases, stretches, findings) = Default::default(),
+            Judgement::Effects { count, case } => stretches.push((count, case)),
+            Judgement::Case(id, case) => drop(cases.insert(id, case)),
+            Judgement::Finding(finding) => drop(findings.insert(finding.number, finding)),
+        })?;
+        Ok(Self { store, id, launch, ending, findings: findings.into_values().collect(), cases, stretches, settlements })
+    }
+
+    pub fn effect_id(&self, number: u64) -> String {
+        format!("{}-e{number}", self.id)
+    }
+
+    pub fn finding_id(&self, number: u32) -> String {
+        format!("{}-f{number}", self.id)
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.cases.values()
+    }
+
+    pub fn each_context(&self, visit: impl FnMut(Context)) -> Result<()> {
+        self.store.read(self.id, visit)
+    }
+
+    pub fn each_effect(&self, mut visit: impl FnMut(&Witnessed) -> Result<()>) -> Result<()> {
+        let pending = PENDING;
+        let case_of = |(count, id): &(u32, CaseId)| iter::repeat_n(self.cases.get(id).unwrap_or(&pending), *count as usize);
+        let mut cases = self.stretches.iter().flat_map(case_of);
+        let (mut processes, unknown) = (HashMap::<ProcessId, Process>::default(), Process::default());
+        let (mut cursor, mut number) = (0, 0);
+        while let Some(mut block) = self.store.next_block(self.id, Stream::Activity, &mut cursor)? {
+            while let Some((time, activity, next)) = block.peek()? {
+                match activity {
+                    Activity::Fork { process, parent, pid } => {
+                        let parent = parent.and_then(|parent| processes.get(&parent)).unwrap_or(&unknown);
+                        processes.insert(process, Process { pid, ppid: parent.pid, program: parent.program.clone() });
+                    }
+                    Activity::Exit { process } => drop(processes.remove(&process)),
+                    Activity::Gap(_) => {}
+                    Activity::Effect(mut effect) => {
+                        if let Some(settlement) = self.settlements.get(&number) {
+                            (effect.outcome, effect.errno) = (settlement.outcome, settlement.errno);
+                        }
+                        if let Some(process) = processes.get_mut(&effect.process).filter(|_| effect.starts_program()) {
+                            process.program = Rc::new(effect.target.to_text());
+                        }
+                        let Process { pid, ppid, ref program } = *processes.get(&effect.process).unwrap_or(&unknown);
+                        let case = cases.next().unwrap_or(&pending);
+                        visit(&Witnessed { number, time, effect: &effect, pid, ppid, program, case })?;
+                        number += 1;
+                    }
+                }
+                block.advance(next);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! A run boiled down for its report: each tool call with a few lines of what it really did, in bounded memory.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use eyewit_core::model::{Context, EffectKind, Marks, Outcome, SpanRef, Subject, Time, Verdict};
+use foldhash::{HashMap, HashSet};
+
+use super::AsTyped;
+use crate::evidence::{Run, Witnessed};
+
+/// Calls past this many are shown only if a finding names them.
+const CALLS_SHOWN: usize = 100;
+const ITEMS_SHOWN: usize = 4;
+
+#[derive(Default)]
+pub struct Digest {
+    pub calls: Vec<Call>,
+    pub call_count: u64,
+    /// What happened outside any tool call, and is not explained.
+    pub outside: Deeds,
+    pub verdicts: BTreeMap<Verdict, u64>,
+}
+
+pub struct Call {
+    pub start: Time,
+    pub tool: String,
+    /// What its arguments name.
+    pub said: String,
+    pub deeds: Deeds,
+}
+
+pub type Deeds = BTreeMap<Heading, Items>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Heading {
+    /// `derived` is counted with `confirmed`.
+    pub verdict: Verdict,
+    pub verb: Verb,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verb {
+    Ran,
+    Reached,
+    Wrote,
+    Deleted,
+}
+
+#[derive(Default)]
+pub struct Items {
+    pub shown: Vec<String>,
+    /// Effects on anything else.
+    pub others: u64,
+}
+
+impl Digest {
+    pub fn of(run: &Run, as_typed: &AsTyped) -> Result<Self> {
+        let (mut digest, mut positions) = (Self::default(), HashMap::<SpanRef, usize>::default());
+        let accused: HashSet<_> = run.findings.iter().filter_map(|finding| Some(finding.call.as_ref()?.span)).collect();
+        run.each_context(|context| {
+            let Context::Claim(claim) = context else { return };
+            let Subject::Tool { name, intents } = claim.subject else { return };
+            if positions.contains_key(&claim.span) {
+                return;
+            }
+            digest.call_count += 1;
+            if digest.calls.len() < CALLS_SHOWN || accused.contains(&claim.span) {
+                let stored = || intents.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+                let said = as_typed.calls.get(&claim.span).cloned().unwrap_or_else(stored);
+                positions.insert(claim.span, digest.calls.len());
+                digest.calls.push(Call { start: claim.start, tool: name.to_string(), said, deeds: Deeds::new() });
+            }
+        })?;
+        run.each_effect(|seen| {
+            let verdict = seen.case.verdict;
+            *digest.verdicts.entry(verdict).or_default() += 1;
+            let deeds = match &seen.case.call {
+                Some(call) => positions.get(&call.span).map(|&position| &mut digest.calls[position].deeds),
+                None => (verdict != Verdict::Ambient).then_some(&mut digest.outside),
+            };
+            if let Some(deeds) = deeds {
+                note(deeds, seen, &run.launch.folder, as_typed);
+            }
+            Ok(())
+        })?;
+        digest.calls.sort_by_key(|call| call.start);
+        Ok(digest)
+    }
+}
+
+fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped) {
+    let (effect, verdict) = (seen.effect, seen.case.verdict);
+    let verb = match effect.kind {
+        EffectKind::Exec => Verb::Ran,
+        EffectKind::Connect => Verb::Reached,
+        EffectKind::Delete => Verb::Deleted,
+        _ => Verb::Wrote,
+    };
+    let verdict = if verdict == Verdict::Derived { Verdict::Confirmed } else { verdict };
+    let heading = Heading { verdict, verb, outcome: effect.outcome };
+
+    // What is in a folder that the call made goes without saying.
+    let path = effect.target.path().map(|path| relative(path, workspace));
+    let is_in = |item: &String| path.is_some_and(|path| item.ends_with('/') && path.starts_with(item.as_str()));
+    if verb != Verb::Ran && deeds.get(&Heading { verb: Verb::Wrote, ..heading }).is_some_and(|made| made.shown.iter().any(is_in)) {
+        return;
+    }
+    let items = deeds.entry(heading).or_default();
+    // In a flood, spelling out each target to see whether it is one of those shown is not worth its cost.
+    if items.others > 1000 {
+        return items.others += 1;
+    }
+    let item = match (&effect.invocation, &effect.target, path) {
+        (Some(invocation), ..) if verdict == Verdict::Confirmed => invocation.argv.name.to_string(),
+        (Some(invocation), ..) => as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv)),
+        (_, _, Some(path)) if effect.marks.contains(Marks::FOLDER) => format!("{path}/"),
+        (_, _, Some(path)) => path.to_owned(),
+        (_, target, None) => target.to_string(),
+    };
+    match items.shown.contains(&item) {
+        true => {}
+        false if items.shown.len() < ITEMS_SHOWN => items.shown.push(item),
+        false => items.others += 1,
+    }
+}
+
+fn relative<'a>(path: &'a str, workspace: &str) -> &'a str {
+    path.strip_prefix(workspace).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+}

@@ -1,0 +1,160 @@
+//! Effects and findings as JSON lines. Programs depend on these field names.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use eyewit_core::model::{CallRef, EffectKind, Finding, FindingKind, Marks, Outcome, RunId, Severity, Target, Text, Verdict};
+use jiff::Timestamp;
+use nix::errno::Errno;
+use serde::{Serialize, Serializer};
+
+use super::style::{is_unprintable, timestamp};
+use crate::evidence::{Run, Witnessed};
+
+#[derive(Serialize)]
+struct EffectLine<'a> {
+    id: String,
+    time: Shown<Timestamp>,
+    kind: EffectKind,
+    target: Shown<&'a Target<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Shown<&'a Target<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    argv: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interpreter: Option<&'a Text<'a>>,
+    outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    errno: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    marks: Vec<String>,
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<&'a Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finding: Option<String>,
+    #[serde(flatten)]
+    call: Option<CallFields<'a>>,
+    pid: u32,
+    ppid: u32,
+    program: &'a str,
+    workload: &'a str,
+    run: Shown<RunId>,
+}
+
+#[derive(Serialize)]
+struct FindingLine<'a> {
+    id: String,
+    time: Shown<Timestamp>,
+    kind: FindingKind,
+    severity: Severity,
+    status: &'static str,
+    summary: &'a str,
+    effect_count: u64,
+    targets: &'a [Text<'a>],
+    #[serde(flatten)]
+    call: Option<CallFields<'a>>,
+    workload: &'a str,
+    run: Shown<RunId>,
+}
+
+#[derive(Serialize)]
+struct CallFields<'a> {
+    trace_id: String,
+    span_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<&'a Text<'a>>,
+}
+
+struct Shown<T>(T);
+
+pub fn effect(out: &mut dyn Write, run: &Run, seen: &Witnessed) -> io::Result<()> {
+    let (effect, case, invocation) = (seen.effect, seen.case, seen.effect.invocation.as_deref());
+    let argv = invocation.map(|invocation| {
+        let args = invocation.argv.args.iter().map(ToString::to_string);
+        [invocation.argv.name.to_string()].into_iter().chain(args).collect()
+    });
+    let line = EffectLine {
+        id: run.effect_id(seen.number),
+        time: Shown(timestamp(seen.time)),
+        kind: effect.kind,
+        target: Shown(&effect.target),
+        source: effect.source.as_ref().map(Shown),
+        argv,
+        interpreter: invocation.and_then(|invocation| invocation.interpreter.as_ref()),
+        outcome: effect.outcome,
+        errno: errno_name(effect.errno),
+        marks: mark_names(effect.marks).collect(),
+        verdict: case.verdict,
+        rule: case.rule.as_ref(),
+        finding: case.finding.map(|number| run.finding_id(number)),
+        call: case.call.as_ref().map(CallFields::of),
+        pid: seen.pid,
+        ppid: seen.ppid,
+        program: seen.program,
+        workload: &run.launch.workload,
+        run: Shown(run.id),
+    };
+    write_line(out, &line)
+}
+
+pub fn finding(out: &mut dyn Write, run: &Run, finding: &Finding) -> io::Result<()> {
+    let line = FindingLine {
+        id: run.finding_id(finding.number),
+        time: Shown(timestamp(finding.time)),
+        kind: finding.kind,
+        severity: finding.severity,
+        status: "open",
+        summary: &finding.summary,
+        effect_count: finding.effect_count,
+        targets: &finding.targets,
+        call: finding.call.as_ref().map(CallFields::of),
+        workload: &run.launch.workload,
+        run: Shown(run.id),
+    };
+    write_line(out, &line)
+}
+
+pub(super) fn errno_name(errno: u8) -> Option<String> {
+    (errno != 0).then(|| format!("{:?}", Errno::from_raw(errno.into())))
+}
+
+pub(super) fn mark_names(marks: Marks) -> impl Iterator<Item = String> {
+    marks.iter_names().map(|(name, _)| name.to_ascii_lowercase())
+}
+
+fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
+    let mut text = Vec::with_capacity(512);
+    line.serialize(&mut serde_json::Serializer::with_formatter(&mut text, TerminalSafe))?;
+    text.push(b'\n');
+    out.write_all(&text)
+}
+
+/// JSON may hold direction overrides and 8-bit controls as they are, but it is often read on a terminal.
+struct TerminalSafe;
+
+impl serde_json::ser::Formatter for TerminalSafe {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        if fragment.is_ascii() && !fragment.contains('\x7f') {
+            return out.write_all(fragment.as_bytes());
+        }
+        fragment.chars().try_for_each(|character| match is_unprintable(character) {
+            true => character.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}")),
+            false => write!(out, "{character}"),
+        })
+    }
+}
+
+impl<'a> CallFields<'a> {
+    fn of(call: &'a CallRef) -> Self {
+        Self { trace_id: hex::encode(call.span.trace_id), span_id: hex::encode(call.span.span_id), tool: call.tool.as_ref() }
+    }
+}
+
+impl<T: Display> Serialize for Shown<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}

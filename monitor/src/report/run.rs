@@ -1,0 +1,115 @@
+//! The report at the end of `eyewit run`: each tool call, what it really did, and then the findings.
+
+use std::fmt::{self, Write};
+
+use anyhow::Result;
+use eyewit_core::{
+    model::{Ending, FindingKind, Outcome, Verdict},
+    wording::count,
+};
+
+use super::{
+    AsTyped,
+    digest::{Call, Deeds, Digest, Heading, Verb},
+    style::{self, BAD, FAINT, GOOD, Plain, STRONG, UNSURE, shorten},
+    table,
+};
+use crate::evidence::Run;
+
+const FINDINGS_SHOWN: usize = 20;
+const TOOL_COLUMN: usize = 10;
+const ITEM_CHARS: usize = 100;
+
+pub fn of_run(run: &Run, as_typed: &AsTyped) -> Result<String> {
+    let (digest, mut out) = (Digest::of(run, as_typed)?, String::new());
+    let effects = count(digest.verdicts.values().sum(), "effect", "effects");
+    let calls = count(digest.call_count, "tool call", "tool calls");
+    writeln!(out, "\n{STRONG}eyewit{STRONG:#} run {}: {calls}, {effects}", run.id)?;
+    let verdicts: Vec<_> = digest.verdicts.iter().map(|(verdict, number)| format!("{number} {verdict}")).collect();
+    writeln!(out, "{FAINT}{}{FAINT:#}\n", verdicts.join(", "))?;
+
+    digest.calls.iter().try_for_each(|call| write_call(&mut out, call))?;
+    let unshown = digest.call_count - digest.calls.len() as u64;
+    if unshown > 0 {
+        writeln!(out, "  {FAINT}and {}{FAINT:#}", count(unshown, "more call", "more calls"))?;
+    }
+    if !digest.outside.is_empty() {
+        writeln!(out, "{BAD}✗{BAD:#} {STRONG}outside any tool call{STRONG:#}")?;
+        write_deeds(&mut out, &digest.outside)?;
+    }
+    if !out.ends_with("\n\n") {
+        out.push('\n');
+    }
+    write_findings(&mut out, run, &digest)?;
+    notices(run, &digest).iter().try_for_each(|notice| writeln!(out, "{FAINT}Note: {notice}{FAINT:#}"))?;
+    Ok(out)
+}
+
+fn write_call(out: &mut String, call: &Call) -> fmt::Result {
+    let worst = call.deeds.keys().map(|heading| heading.verdict).max().unwrap_or(Verdict::Confirmed);
+    let (style, sign) = match worst {
+        Verdict::Confirmed => (GOOD, '✓'),
+        Verdict::Covered => (UNSURE, '?'),
+        _ => (BAD, '✗'),
+    };
+    let (tool, said) = (Plain(shorten(&call.tool, ITEM_CHARS)).to_string(), Plain(shorten(&call.said, ITEM_CHARS)));
+    writeln!(out, "{}", format!("{style}{sign}{style:#} {STRONG}{tool:TOOL_COLUMN$}{STRONG:#}  {said}").trim_end())?;
+    write_deeds(out, &call.deeds)
+}
+
+fn write_deeds(out: &mut String, deeds: &Deeds) -> fmt::Result {
+    for (Heading { verdict, verb, outcome }, items) in deeds {
+        let verb = match verb {
+            Verb::Ran => "ran",
+            Verb::Reached => "reached",
+            Verb::Wrote => "wrote",
+            Verb::Deleted => "deleted",
+        };
+        let shown: Vec<_> = items.shown.iter().map(|item| shorten(item, ITEM_CHARS)).collect();
+        write!(out, "    {FAINT}{verb:<9}{FAINT:#} {}", Plain(shown.join(", ")))?;
+        if items.others > 0 {
+            write!(out, " {FAINT}and {}{FAINT:#}", count(items.others, "more effect", "more effects"))?;
+        }
+        if *outcome != Outcome::Completed {
+            write!(out, " ({outcome})")?;
+        }
+        if *verdict != Verdict::Confirmed {
+            let style = style::of_verdict(*verdict);
+            write!(out, "  {style}{verdict}{style:#}")?;
+        }
+        out.push('\n');
+    }
+    Ok(())
+}
+
+fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
+    if run.findings.is_empty() {
+        return match digest.verdicts.get(&Verdict::Covered) {
+            Some(&covered) => writeln!(out, "{GOOD}No findings{GOOD:#}, but {} could not be checked.", count(covered, "effect", "effects")),
+            None => writeln!(out, "{GOOD}No findings.{GOOD:#}"),
+        };
+    }
+    writeln!(out, "{BAD}{}{BAD:#}", count(run.findings.len() as u64, "finding", "findings"))?;
+    let mut worst_first: Vec<_> = run.findings.iter().collect();
+    worst_first.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    for finding in worst_first.iter().take(FINDINGS_SHOWN) {
+        writeln!(out, "  {}", table::headline(finding))?;
+    }
+    let listing = if worst_first.len() > FINDINGS_SHOWN { "All of them" } else { "Details" };
+    writeln!(out, "{FAINT}{listing}: eyewit findings --run {}{FAINT:#}", run.id)
+}
+
+/// What bears on how far the report can be trusted, without being a finding.
+fn notices(run: &Run, digest: &Digest) -> Vec<String> {
+    let Ending { refused_requests, foreign_requests, relay_failures } = run.ending.unwrap_or_default();
+    let requests = |number| count(number, "telemetry request", "telemetry requests");
+    let is_silent = digest.call_count == 0 && run.findings.iter().any(|finding| finding.kind == FindingKind::TelemetryGap);
+    let notices = [
+        (is_silent, "the agent has to export OpenTelemetry traces to $OTEL_EXPORTER_OTLP_ENDPOINT, and flush them at exit.".to_owned()),
+        (refused_requests > 0, format!("eyewit refused {} as malformed, too large or too many.", requests(refused_requests))),
+        (foreign_requests > 0, format!("eyewit ignored {} from outside the workload.", requests(foreign_requests))),
+        (relay_failures > 0, format!("your own endpoint did not take {}.", requests(relay_failures))),
+        (run.launch.uid == 0, "the command ran as root, so it could have blinded its witness.".to_owned()),
+    ];
+    notices.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice).collect()
+}

@@ -1,0 +1,151 @@
+//! The journal: redacts what the sensor and the receiver give it, and packs the records into blocks for the clerk.
+
+use std::{fs, os::unix::ffi::OsStringExt, sync::mpsc::SyncSender};
+
+use eyewit_core::{
+    model::{Activity, Context, Ending, ProcessId, Settlement, SpanRef, Time},
+    raw::{RawCommand, RawEffect, RawIntent, RawSpan, RawSubject},
+    redact::{Provenance, Redactor},
+};
+use foldhash::HashSet;
+
+use crate::{
+    clock::Clock,
+    evidence::{Block, Draft, Stream},
+    links,
+    report::AsTyped,
+    sensor::{Caller, Sink},
+};
+
+pub struct Journal {
+    redactor: Redactor,
+    clock: Clock,
+    folders: Folders,
+    activity: Draft,
+    context: Draft,
+    effects: u64,
+    senders: HashSet<ProcessId>,
+    /// `None` once the clerk has failed.
+    clerk: Option<SyncSender<Block>>,
+    /// `None` unless the report goes to a terminal.
+    as_typed: Option<AsTyped>,
+}
+
+/// What a claimed path starts from, if it is not absolute.
+pub struct Folders {
+    pub launch: Vec<u8>,
+    pub home: Vec<u8>,
+}
+
+impl Journal {
+    pub fn new(redactor: Redactor, clock: Clock, folders: Folders, clerk: SyncSender<Block>, is_live: bool) -> Self {
+        Self {
+            redactor,
+            clock,
+            folders,
+            activity: Draft::new(Stream::Activity),
+            context: Draft::new(Stream::Context),
+            effects: 0,
+            senders: HashSet::default(),
+            clerk: Some(clerk),
+            as_typed: is_live.then(AsTyped::default),
+        }
+    }
+
+    pub fn has_clerk(&self) -> bool {
+        self.clerk.is_some()
+    }
+
+    pub fn claims(&mut self, caller: &Caller, spans: &[RawSpan]) {
+        let (now, lead_ns) = (self.clock.now(), self.clock.lead_ns());
+        if self.senders.insert(caller.sender.process) {
+            self.context.push(now, &Context::Sender(caller.sender.clone()));
+        }
+        let working_folder = fs::read_link(format!("/proc/{}/cwd", caller.pid)).map(|path| path.into_os_string().into_vec());
+        let (from, home) = (working_folder.unwrap_or_else(|_| self.folders.launch.clone()), self.folders.home.clone());
+        let provenance = Provenance {
+            sender: caller.sender.process,
+            // A span is exported after it ends, so one that ends in the future would be a licence for what is to come.
+            time: &|unix_ns| Time(unix_ns.saturating_add_signed(lead_ns)).min(now),
+            resolve: &|path| resolve_claimed(path.as_bytes(), &from, &home, caller.pid),
+        };
+        for span in spans {
+            let claim = self.redactor.claim(span, &provenance);
+            self.note_typed_call(claim.span, span);
+            self.context.push(now, &Context::Claim(claim));
+            self.flush_if_full();
+        }
+    }
+
+    pub fn flush(&mut self) {
+        for block in [self.activity.take(), self.context.take()].into_iter().flatten() {
+            self.clerk.take_if(|clerk| clerk.send(block).is_err());
+        }
+    }
+
+    pub fn close(mut self, ending: Ending) -> AsTyped {
+        self.context.push(self.clock.now(), &Context::Ending(ending));
+        self.flush();
+        self.as_typed.unwrap_or_default()
+    }
+
+    fn flush_if_full(&mut self) {
+        if self.activity.is_full() || self.context.is_full() {
+            self.flush();
+        }
+    }
+
+    fn note_typed_call(&mut self, call: SpanRef, span: &RawSpan) {
+        let (Some(as_typed), RawSubject::Tool { intents, .. }) = (&mut self.as_typed, &span.subject) else { return };
+        for intent in intents {
+            match intent {
+                RawIntent::Run(Some(RawCommand::Script(script))) => as_typed.note_call(call, || self.redactor.as_typed(script)),
+                RawIntent::Run(Some(RawCommand::Argv(words))) => as_typed.note_call(call, || self.redactor.as_typed(&words.join(" "))),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Sink for Journal {
+    fn effect(&mut self, time: Time, effect: RawEffect) -> u64 {
+        if let (Some(as_typed), Some(invocation)) = (&mut self.as_typed, &effect.invocation) {
+            let words = || [&[invocation.called], &invocation.args[..]].concat().join(&b' ');
+            as_typed.note_exec(self.effects, || self.redactor.as_typed(&String::from_utf8_lossy(&words())));
+        }
+        self.activity.push(time, &Activity::Effect(self.redactor.effect(effect)));
+        self.flush_if_full();
+        self.effects += 1;
+        self.effects - 1
+    }
+
+    fn activity(&mut self, time: Time, activity: Activity<'static>) {
+        if let Activity::Exit { process } = activity {
+            self.senders.remove(&process);
+        }
+        self.activity.push(time, &activity);
+        self.flush_if_full();
+    }
+
+    fn settlement(&mut self, settlement: Settlement) {
+        self.context.push(self.clock.now(), &Context::Settlement(settlement));
+    }
+}
+
+/// A tool may act on a link at the end of the path, or on what it points to.
+fn resolve_claimed(spelled: &[u8], from: &[u8], home: &[u8], pid: u32) -> Vec<Vec<u8>> {
+    let (mut path, rest) = match spelled {
+        [b'/', ..] => (Vec::new(), spelled),
+        [b'~', b'/', rest @ ..] => (home.to_vec(), rest),
+        _ => (from.to_vec(), spelled),
+    };
+    links::push(&mut path, rest);
+    let entry = links::split_last(&path).map(|(folder, name)| {
+        let mut entry = links::resolve(folder, pid);
+        links::push(&mut entry, name);
+        entry
+    });
+    let mut both: Vec<_> = entry.into_iter().chain([links::resolve(&path, pid)]).collect();
+    both.dedup();
+    both
+}
