@@ -7,11 +7,13 @@ use crate::raw::RawEndpoint;
 /// The longest name that DNS can carry.
 const MAX_HOST_BYTES: usize = 253;
 
-/// Default ports of the schemes that the `url` crate does not know.
+/// Default ports, by URL scheme or database system.
 const PORTS: &[(&str, u16)] = &[
     ("amqp", 5672),
     ("amqps", 5671),
     ("git", 9418),
+    ("http", 80),
+    ("https", 443),
     ("mongodb", 27017),
     ("mysql", 3306),
     ("postgres", 5432),
@@ -41,7 +43,7 @@ pub fn from_host(host: &str, port: u16) -> Option<RawEndpoint> {
     (!host.split('.').any(str::is_empty)).then_some(RawEndpoint { host, port })
 }
 
-/// The usual port of a database or another protocol that is not the web's.
+/// The usual port of a URL scheme or a database system.
 pub fn default_port(scheme: &str) -> Option<u16> {
     PORTS.iter().find(|(known, _)| *known == scheme).map(|&(_, port)| port)
 }
