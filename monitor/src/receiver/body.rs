@@ -13,10 +13,10 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::protocol::Protocol;
 use super::refusal::Refusal;
 
-/// The limit on one body, before and after decompression. Real agents' batches stay under 1 MiB.
-pub(super) const MAX_BYTES: usize = 8 << 20;
+/// The limit on one body, before and after decompression. It is also gRPC's default.
+pub(super) const MAX_BYTES: usize = 4 << 20;
 /// More than one body, so that one client that stalls at the limit leaves room for others.
-pub(super) const MAX_BYTES_IN_FLIGHT: usize = 12 << 20;
+pub(super) const MAX_BYTES_IN_FLIGHT: usize = MAX_BYTES * 3 / 2;
 
 #[derive(Clone, Copy)]
 pub(super) enum Compression {

@@ -36,7 +36,8 @@ const PIECES: &[(&str, &str)] = &[
     // Not every suffix: `getty@tty1.service`, `icon@2x.png` and `sr@latin.mo` are files.
     (
         "<tld>",
-        "(?i:com|org|net|edu|gov|mil|int|info|biz|io|ai|co|dev|app|cloud|tech|xyz|me|eu|us|uk|ca|au|nz|de|fr|es|it|nl|be|ch|at|se|no|dk|fi|ie|pt|pl|cz|ru|ua|tr|il|in|cn|jp|kr|tw|hk|sg|br|mx|ar|za)",
+        "(?i:com|org|net|edu|gov|mil|int|info|biz|io|ai|co|dev|app|cloud|tech|xyz|me|eu|us|uk|ca|au|nz|de|fr|es|it|nl|\
+         be|ch|at|se|no|dk|fi|ie|pt|pl|cz|ru|ua|tr|il|in|cn|jp|kr|tw|hk|sg|br|mx|ar|za)",
     ),
 ];
 

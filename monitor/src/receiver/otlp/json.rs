@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, 
 use serde::{Deserialize, Deserializer, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Encoded, Field};
+use super::{Encoded, Field, MAX_FIELD_BYTES};
 use crate::receiver::refusal::Refusal;
 
 #[derive(Clone, Copy)]
@@ -78,8 +78,8 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
         else {
             return Err(de::Error::invalid_type(de::Unexpected::Map, &self));
         };
-        while let Some(Text(key)) = message.next_key()? {
-            if key == name.as_bytes() {
+        while let Some(key) = message.next_key()? {
+            if unquoted(key)?.is_some_and(|key| key == name.as_bytes()) {
                 message.next_value_seed(Walk { path, in_list: matches!(field, Field::List(..)), visit: self.visit })?;
             } else {
                 message.next_value::<IgnoredAny>()?;
@@ -89,13 +89,16 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
     }
 }
 
-/// A string, which may hold half a surrogate pair.
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct Text<'a>(#[serde(borrow, with = "serde_bytes")] Cow<'a, [u8]>);
+/// The bytes of a string, which may hold half a surrogate pair. `None` if it is null or too long.
+fn unquoted<E: de::Error>(raw: &RawValue) -> Result<Option<Cow<'_, [u8]>>, E> {
+    if raw.get().len() > MAX_FIELD_BYTES {
+        return Ok(None);
+    }
+    serde_bytes::deserialize(&mut serde_json::Deserializer::from_str(raw.get())).map_err(|_| E::custom("not a string"))
+}
 
 pub(super) fn optional_text<'a, D: Deserializer<'a>>(parser: D) -> Result<Option<Vec<u8>>, D::Error> {
-    Ok(Option::<Text>::deserialize(parser)?.map(|Text(text)| text.into_owned()))
+    Ok(unquoted(Deserialize::deserialize(parser)?)?.map(Cow::into_owned))
 }
 
 pub(super) fn text<'a, D: Deserializer<'a>>(parser: D) -> Result<Vec<u8>, D::Error> {

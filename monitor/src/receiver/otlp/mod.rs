@@ -21,6 +21,8 @@ use super::refusal::Refusal;
 
 /// The limit on the memory that one request's spans take once decoded. It is enough for 30,000 spans.
 const MAX_DECODED_BYTES: usize = 4 << 20;
+/// A longer field is taken to be absent, so that it is never copied.
+const MAX_FIELD_BYTES: usize = 1 << 20;
 
 const SPAN_KIND_CLIENT: i32 = 3;
 const STATUS_CODE_ERROR: i32 = 2;
@@ -32,7 +34,7 @@ trait Encoded: Copy {
     /// Visits each message at the end of `path`, through every element of any list on the way.
     fn each(self, path: &[Field], visit: &mut dyn FnMut(Self) -> Result<(), Refusal>) -> Result<(), Refusal>;
 
-    /// Decodes the fields that `T` has, and passes over the rest.
+    /// Decodes the fields that `T` has, and passes over the rest and any that is too long.
     fn fields<T: prost::Message + Default + DeserializeOwned>(self) -> Result<T, Refusal>;
 
     fn size_bytes(self) -> usize;
@@ -89,7 +91,7 @@ fn span(encoded: impl Encoded) -> Result<Option<RawSpan>, Refusal> {
         return Ok(None);
     }
 
-    let (mut attributes, mut room) = (Attributes::default(), value::MAX_NODES);
+    let (mut attributes, mut room) = (Attributes::default(), value::Room::FOR_A_SPAN);
     encoded.each(messages::ATTRIBUTES, &mut |attribute| {
         if let Some(key) = dialect::known_key(&attribute.fields::<messages::KeyValue>()?.key) {
             attributes.set(key, value::of_attribute(attribute, &mut room)?);

@@ -2,7 +2,7 @@
 
 use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
 
-use super::{Encoded, Field};
+use super::{Encoded, Field, MAX_FIELD_BYTES};
 use crate::receiver::refusal::Refusal;
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,17 @@ impl Encoded for Protobuf<'_> {
     }
 
     fn fields<T: prost::Message + Default>(self) -> Result<T, Refusal> {
-        Ok(T::decode(self.0)?)
+        let (mut message, mut rest) = (T::default(), self.0);
+        while !rest.is_empty() {
+            let start = rest;
+            let (number, wire_type) = decode_key(&mut rest)?;
+            skip_field(wire_type, number, &mut rest, DecodeContext::default())?;
+            let field = &start[..start.len() - rest.len()];
+            if field.len() <= MAX_FIELD_BYTES {
+                message.merge(field)?;
+            }
+        }
+        Ok(message)
     }
 
     fn size_bytes(self) -> usize {

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::receiver::tests::{RECORDED_JSON, RECORDED_PROTOBUF, describe, json_request};
+use crate::receiver::tests::{describe, json_request, recorded};
 
 fn from_json(request: impl AsRef<[u8]>) -> Result<Decoded, Refusal> {
     decode(Signal::Traces, Protocol::Json, request.as_ref())
@@ -15,7 +15,8 @@ fn one(fields: Value) -> Option<RawSpan> {
 
 /// The fields of a call to `bash` whose arguments are this `AnyValue`.
 fn bash(arguments: Value) -> Value {
-    json!({"attributes": [{"key": "tool.name", "value": {"stringValue": "bash"}}, {"key": "input.value", "value": arguments}]})
+    let name = json!({"key": "tool.name", "value": {"stringValue": "bash"}});
+    json!({"attributes": [name, {"key": "input.value", "value": arguments}]})
 }
 
 /// A protobuf field that holds bytes or a message.
@@ -123,12 +124,22 @@ fn a_value_past_the_limits_is_absent() {
     assert!(protobuf_bash(&field(1, words(value::MAX_NODES - 2).as_bytes())).starts_with("bash: exec a|a"));
     for value in [
         field(1, words(value::MAX_NODES).as_bytes()),
-        field(1, &vec![b'a'; value::MAX_BYTES]),
+        field(1, &vec![b'a'; MAX_FIELD_BYTES]),
         field(1, "[{\"a\":".repeat(100_000).as_bytes()),
         field(5, &field(1, &field(1, b"a")).repeat(value::MAX_NODES)),
     ] {
         assert_eq!(protobuf_bash(&value), "bash: run *");
     }
+}
+
+#[test]
+fn a_field_past_the_limit_is_absent() {
+    let name = "a".repeat(MAX_FIELD_BYTES);
+    let decoded: [messages::Span; 2] = [
+        protobuf::Protobuf(&[field(5, name.as_bytes()), vec![6 << 3, 3]].concat()).fields().unwrap(),
+        json::Json(&json!({"name": name, "kind": 3}).to_string()).fields().unwrap(),
+    ];
+    assert!(decoded.iter().all(|span| span.name.is_empty() && span.kind == 3));
 }
 
 #[test]
@@ -153,10 +164,10 @@ proptest! {
 
     #[test]
     fn a_damaged_request_gives_valid_spans_or_is_malformed(
-        (protocol, request) in prop::sample::select(&[(Protocol::Json, RECORDED_JSON), (Protocol::Protobuf, RECORDED_PROTOBUF)]),
+        protocol in prop::sample::select(&[Protocol::Json, Protocol::Protobuf]),
         damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
     ) {
-        let mut request = request.to_vec();
+        let mut request = recorded(protocol).to_vec();
         damage.into_iter().for_each(|(place, byte)| *place.get_mut(&mut request) = byte);
         match decode(Signal::Traces, protocol, &request) {
             Ok(decoded) => prop_assert!(decoded.spans.iter().all(|span| span.start_unix_ns <= span.end_unix_ns)),

@@ -8,23 +8,30 @@ use serde::Deserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{Encoded, messages};
+use super::{Encoded, MAX_FIELD_BYTES, messages};
 use crate::receiver::refusal::Refusal;
 
-pub(super) const MAX_BYTES: usize = 1 << 20;
 pub(super) const MAX_NODES: usize = 4096;
 /// Each level of a structured value is one more pass over all that is below it. No dialect reads deeper than this.
 const MAX_DEPTH: usize = 4;
 
-/// The value of a `KeyValue`. `room` is how many more nodes the span's attributes may have.
-pub(super) fn of_attribute(attribute: impl Encoded, room: &mut usize) -> Result<Value, Refusal> {
-    if attribute.size_bytes() > MAX_BYTES {
-        return Ok(Value::Null);
-    }
-    let mut left = *room;
-    match of_entry(attribute, 0, &mut left) {
+/// How much more a span's attributes may hold.
+pub(super) struct Room {
+    bytes: usize,
+    nodes: usize,
+}
+
+impl Room {
+    pub const FOR_A_SPAN: Room = Room { bytes: MAX_FIELD_BYTES, nodes: MAX_NODES };
+}
+
+/// The value of a `KeyValue`.
+pub(super) fn of_attribute(attribute: impl Encoded, room: &mut Room) -> Result<Value, Refusal> {
+    let Some(bytes) = room.bytes.checked_sub(attribute.size_bytes()) else { return Ok(Value::Null) };
+    let mut nodes = room.nodes;
+    match of_entry(attribute, 0, &mut nodes) {
         Err(Refusal::TooLarge) => Ok(Value::Null),
-        result => result.inspect(|_| *room = left),
+        result => result.inspect(|_| *room = Room { bytes, nodes }),
     }
 }
 

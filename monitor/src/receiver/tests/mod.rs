@@ -27,8 +27,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const PROTOCOLS: [Protocol; 3] = [Protocol::Protobuf, Protocol::Json, Protocol::Grpc];
 
 /// The same seven spans, of which the protobuf was encoded by OpenTelemetry's Python library.
-pub(super) const RECORDED_JSON: &[u8] = include_bytes!("recorded/pydantic-ai.json");
-pub(super) const RECORDED_PROTOBUF: &[u8] = include_bytes!("recorded/pydantic-ai.pb");
+const RECORDED_JSON: &[u8] = include_bytes!("recorded/pydantic-ai.json");
+const RECORDED_PROTOBUF: &[u8] = include_bytes!("recorded/pydantic-ai.pb");
 
 /// A receiver, and all that it has delivered.
 struct Rig {
@@ -84,7 +84,7 @@ fn env<'a>(variables: &'a [(&str, &str)]) -> impl Fn(&str) -> Option<String> + '
     }
 }
 
-fn recorded(protocol: Protocol) -> &'static [u8] {
+pub(super) fn recorded(protocol: Protocol) -> &'static [u8] {
     if protocol == Protocol::Json { RECORDED_JSON } else { RECORDED_PROTOBUF }
 }
 

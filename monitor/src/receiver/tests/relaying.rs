@@ -148,7 +148,7 @@ async fn a_request_that_finds_the_queue_full_is_dropped_and_counted() {
     let relay = Relay::start(collector.upstreams().without(listen().1), relay::system_roots);
     let (head, _) = traces(listen().1, Protocol::Protobuf).into_parts();
     for _ in 0..5 {
-        relay.forward(Signal::Traces, Protocol::Protobuf, &head.headers, vec![0; 4 << 20].into());
+        relay.forward(Signal::Traces, Protocol::Protobuf, &head.headers, vec![0; body::MAX_BYTES / 2].into());
     }
     assert_eq!((relay.finish().await, collector.requests.len()), (3, 2));
 }

@@ -197,8 +197,9 @@ proptest! {
 
     #[test]
     fn quoted_words_come_back_as_they_were(words in prop::collection::vec("[ -~\né]{0,6}", 1..4), double: bool) {
+        let escape = |word: String, special: &str| word.replace(special, &format!("\\{special}"));
         let quote = |word: &String| match double {
-            true => format!("\"{}\"", ["\\", "\"", "$", "`"].iter().fold(word.clone(), |w, c| w.replace(c, &format!("\\{c}")))),
+            true => format!("\"{}\"", ["\\", "\"", "$", "`"].into_iter().fold(word.clone(), escape)),
             false => format!("'{}'", word.replace('\'', r"'\''")),
         };
         let script = words.iter().map(quote).collect::<Vec<_>>().join(" ");

@@ -99,8 +99,8 @@ fn a_clear_name_implies_its_kind_when_arguments_are_absent() {
 
 #[test]
 fn a_name_that_only_sounds_like_an_effect_shelters_none() {
-    let names = "write_todos create_issue update_plan fetch_order get_weather execute_sql run_query delete_user move_card \
-        search search_code python_docs shell_history file_ticket create_file_ticket get_command copy";
+    let names = "write_todos create_issue update_plan fetch_order get_weather execute_sql run_query delete_user \
+        move_card search search_code python_docs shell_history file_ticket create_file_ticket get_command copy";
     for arguments in [Value::Null, json!({}), json!({"id": 7, "from": "todo", "to": "done"})] {
         check(names, arguments, "");
     }
