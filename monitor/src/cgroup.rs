@@ -35,7 +35,8 @@ pub fn of_process(pid: impl std::fmt::Display) -> Result<(PathBuf, PathBuf)> {
     let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
     let name = membership.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(b"0::")).map(path);
     let mut mounts = mountinfo::entries(&mounts).filter(|mount| mount.file_system == b"cgroup2");
-    let folder = mounts.find_map(|mount| Some(path(&mount.point).join(name.as_ref()?.strip_prefix(path(&mount.root)).ok()?)));
+    let folder =
+        mounts.find_map(|mount| Some(path(&mount.point).join(name.as_ref()?.strip_prefix(path(&mount.root)).ok()?)));
     folder.zip(name).context(
         "cgroup v2 is not mounted\n\
          Boot with systemd.unified_cgroup_hierarchy=1, or mount it: mount -t cgroup2 none /sys/fs/cgroup/unified",
@@ -55,9 +56,11 @@ impl Cgroup {
             if note.is_empty() || !folder.starts_with(&left.folder) { drop(left) } else { left.abandon() }
         }
         let cgroup = Self { lease: Some(leases.take(&leaf, folder.as_os_str().as_bytes())?), folder, name };
-        fs::create_dir(&cgroup.folder).with_context(|| format!("cannot make a cgroup in {}", parent.display())).map_err(|error| {
-            anyhow::anyhow!("{error:#}\nThe witness has to be root, with cgroup v2 mounted writable.")
-        })?;
+        fs::create_dir(&cgroup.folder)
+            .with_context(|| format!("cannot make a cgroup in {}", parent.display()))
+            .map_err(|error| {
+                anyhow::anyhow!("{error:#}\nThe witness has to be root, with cgroup v2 mounted writable.")
+            })?;
         Ok(cgroup)
     }
 
@@ -80,7 +83,10 @@ impl Cgroup {
         let outside = self.folder.with_file_name("cgroup.procs");
         // A process can fork between the listing and its move.
         for _ in 0..REMOVAL.0 {
-            let members: String = subtree(&self.folder).iter().filter_map(|folder| fs::read_to_string(folder.join("cgroup.procs")).ok()).collect();
+            let members: String = subtree(&self.folder)
+                .iter()
+                .filter_map(|folder| fs::read_to_string(folder.join("cgroup.procs")).ok())
+                .collect();
             if members.lines().filter(|pid| fs::write(&outside, pid).is_ok()).count() == 0 {
                 break;
             }
@@ -93,7 +99,9 @@ impl Cgroup {
 
     fn remove(&self) -> io::Result<()> {
         match self.kill_switch() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !self.folder.join("cgroup.procs").exists() => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !self.folder.join("cgroup.procs").exists() => {
+                return Ok(());
+            }
             switch => kill(&switch?)?,
         }
         let remove = || subtree(&self.folder).iter().rev().try_for_each(fs::remove_dir);
@@ -127,7 +135,9 @@ fn subtree(top: &Path) -> Vec<PathBuf> {
     let (mut folders, mut next) = (vec![top.to_owned()], 0);
     while let Some(folder) = folders.get(next) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        folders.extend(entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+        folders.extend(
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+        );
         next += 1;
     }
     folders

@@ -31,9 +31,14 @@ pub enum ToWitness {
 #[derive(Serialize, Deserialize)]
 pub enum ToLauncher {
     /// Comes with the workload's `cgroup.kill`, for the case that the witness dies.
-    Ready { receiver: SocketAddr },
+    Ready {
+        receiver: SocketAddr,
+    },
     Enrolled,
-    Finished { report: String, worst: Option<Severity> },
+    Finished {
+        report: String,
+        worst: Option<Severity>,
+    },
     Examined(Vec<Check>),
     Failed(String),
 }
@@ -69,7 +74,13 @@ impl Channel {
         let descriptors = descriptor.map(|descriptor| [descriptor.as_raw_fd()]);
         let rights = descriptors.as_ref().map(|descriptors| ControlMessage::ScmRights(descriptors));
         let length = (body.len() as u32).to_ne_bytes();
-        socket::sendmsg::<()>(self.0.as_raw_fd(), &[IoSlice::new(&length)], rights.as_slice(), MsgFlags::MSG_NOSIGNAL, None)?;
+        socket::sendmsg::<()>(
+            self.0.as_raw_fd(),
+            &[IoSlice::new(&length)],
+            rights.as_slice(),
+            MsgFlags::MSG_NOSIGNAL,
+            None,
+        )?;
         Ok((&self.0).write_all(&body)?)
     }
 
@@ -87,7 +98,9 @@ impl Channel {
         for extra in header.cmsgs()? {
             match extra {
                 // SAFETY: the kernel has just given this process the descriptor, and nothing else owns it.
-                ControlMessageOwned::ScmRights(all) => descriptor = all.first().map(|&raw| unsafe { OwnedFd::from_raw_fd(raw) }),
+                ControlMessageOwned::ScmRights(all) => {
+                    descriptor = all.first().map(|&raw| unsafe { OwnedFd::from_raw_fd(raw) })
+                }
                 ControlMessageOwned::ScmCredentials(credentials) => sender = Some(credentials),
                 _ => {}
             }

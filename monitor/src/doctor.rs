@@ -68,7 +68,10 @@ pub fn as_witness(caller: &Caller, places: &Places) -> Vec<Check> {
     vec![
         check("privilege", Ok(privilege.to_owned())),
         check("probes", probes()),
-        check("store", caller.act_in(&store, || Clerk::open(store.clone(), clock)).map(|_| store.folder.display().to_string())),
+        check(
+            "store",
+            caller.act_in(&store, || Clerk::open(store.clone(), clock)).map(|_| store.folder.display().to_string()),
+        ),
         check("keys", caller.redactor(&keys).map(|_| keys.folder.display().to_string())),
     ]
 }

@@ -10,9 +10,10 @@ use std::{
 /// Resolves an absolute path, its last component too. `pid` is who `/proc/self` means.
 pub fn resolve(path: &[u8], pid: u32) -> Vec<u8> {
     let path = Path::new(OsStr::from_bytes(path));
-    let own = [("/proc/self", ""), ("/proc/thread-self", ""), ("/dev/fd", "fd")].into_iter().find_map(|(prefix, below)| {
-        Some(Path::new("/proc").join(pid.to_string()).join(below).join(path.strip_prefix(prefix).ok()?))
-    });
+    let own =
+        [("/proc/self", ""), ("/proc/thread-self", ""), ("/dev/fd", "fd")].into_iter().find_map(|(prefix, below)| {
+            Some(Path::new("/proc").join(pid.to_string()).join(below).join(path.strip_prefix(prefix).ok()?))
+        });
     let path = own.as_deref().unwrap_or(path);
     fs::canonicalize(path).unwrap_or_else(|_| resolve_existing_part(path)).into_os_string().into_vec()
 }

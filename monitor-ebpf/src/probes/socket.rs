@@ -100,7 +100,8 @@ pub struct Socket {
 impl Socket {
     #[inline(always)]
     pub fn of(file: File) -> Option<Self> {
-        file.is_socket().then(|| Self { file, sock: file.object.read::<Object>(Field::FilePrivate).read(Field::SocketSock) })
+        file.is_socket()
+            .then(|| Self { file, sock: file.object.read::<Object>(Field::FilePrivate).read(Field::SocketSock) })
     }
 
     #[inline(always)]

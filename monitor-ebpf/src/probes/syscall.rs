@@ -143,10 +143,16 @@ impl Returned<'_> {
             Operation::Truncate => File::of(self.descriptor).report(self.task, self.draft, Kind::Truncate, self.errno),
             Operation::MakeNode => self.by_name(Kind::Create, 0),
             Operation::MakeFolder => self.by_name(Kind::Create, mark::FOLDER),
-            Operation::Delete => self.by_name(Kind::Delete, if self.flags & AT_REMOVEDIR != 0 { mark::FOLDER } else { 0 }),
+            Operation::Delete => {
+                self.by_name(Kind::Delete, if self.flags & AT_REMOVEDIR != 0 { mark::FOLDER } else { 0 })
+            }
             Operation::DeleteFolder => self.by_name(Kind::Delete, mark::FOLDER),
             Operation::Rename => {
-                self.with_source(call, Kind::Rename, if self.flags & RENAME_EXCHANGE != 0 { mark::EXCHANGE } else { 0 });
+                self.with_source(
+                    call,
+                    Kind::Rename,
+                    if self.flags & RENAME_EXCHANGE != 0 { mark::EXCHANGE } else { 0 },
+                );
             }
             Operation::Link => self.with_source(call, Kind::Link, 0),
             Operation::Symlink => self.with_source(call, Kind::Link, mark::SYMBOLIC),

@@ -17,12 +17,8 @@ use crate::kernel::{self, Object};
 static WORKLOADS: HashMap<u64, Losses> = HashMap::with_max_entries(1, 0);
 
 #[btf_map]
-static TASKS: TaskStorage = TaskStorage {
-    r#type: ptr::null(),
-    key: ptr::null(),
-    value: ptr::null(),
-    map_flags: ptr::null(),
-};
+static TASKS: TaskStorage =
+    TaskStorage { r#type: ptr::null(), key: ptr::null(), value: ptr::null(), map_flags: ptr::null() };
 
 static mut LAST_ID: u64 = 0;
 
@@ -102,8 +98,11 @@ pub fn new_id() -> u64 {
 unsafe fn increment(counter: *mut u64) -> u64 {
     #[cfg(target_arch = "bpf")]
     // SAFETY: the caller gives a valid counter.
-    return unsafe { core::intrinsics::atomic_xadd::<u64, u64, { core::intrinsics::AtomicOrdering::SeqCst }>(counter, 1) };
+    return unsafe {
+        core::intrinsics::atomic_xadd::<u64, u64, { core::intrinsics::AtomicOrdering::SeqCst }>(counter, 1)
+    };
     #[cfg(not(target_arch = "bpf"))]
     // SAFETY: the caller gives a valid counter.
-    return unsafe { core::sync::atomic::AtomicU64::from_ptr(counter) }.fetch_add(1, core::sync::atomic::Ordering::SeqCst);
+    return unsafe { core::sync::atomic::AtomicU64::from_ptr(counter) }
+        .fetch_add(1, core::sync::atomic::Ordering::SeqCst);
 }

@@ -60,6 +60,7 @@ fn time(text: &str) -> Result<Time, &'static str> {
         Timestamp::now().checked_sub(duration)
     };
     let time = text.parse().or_else(|_| ago());
-    let time: Timestamp = time.map_err(|_| "expected a time with its zone, such as 2027-01-02T15:04:05Z, or an age such as 15m")?;
+    let time: Timestamp =
+        time.map_err(|_| "expected a time with its zone, such as 2027-01-02T15:04:05Z, or an age such as 15m")?;
     Ok(Time(time.as_nanosecond().clamp(0, u64::MAX.into()) as u64))
 }

@@ -47,11 +47,14 @@ fn each_run<Kind: Word + PartialEq>(
 ) -> Result<()> {
     let folder = places.store(geteuid()).folder;
     let store = Store::open_to_read(&folder).map_err(|error| match error.downcast_ref().map(io::Error::kind) {
-        Some(io::ErrorKind::NotFound) => anyhow!("there is no store in {}\nStart with `eyewit run`, or name another with --store.", folder.display()),
+        Some(io::ErrorKind::NotFound) => {
+            anyhow!("there is no store in {}\nStart with `eyewit run`, or name another with --store.", folder.display())
+        }
         _ => error.context(format!("cannot read the store in {}", folder.display())),
     })?;
     // JSON has no colour to take out.
-    let stdout: Box<dyn Write> = if filter.json { Box::new(io::stdout().lock()) } else { Box::new(anstream::stdout().lock()) };
+    let stdout: Box<dyn Write> =
+        if filter.json { Box::new(io::stdout().lock()) } else { Box::new(anstream::stdout().lock()) };
     let mut out = BufWriter::with_capacity(64 << 10, stdout);
     for entry in filter.runs(store.runs()?)? {
         list(&Run::read(&store, entry.id)?, &mut out)?;

@@ -82,7 +82,9 @@ pub fn main() -> ExitCode {
         Command::Witness { socket } => witness::main(&socket).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) && failure == ERROR {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+            && failure == ERROR
+        {
             return ExitCode::SUCCESS;
         }
         report::complain(&error);
@@ -132,7 +134,8 @@ fn named<T: Word>(word: &str) -> Option<T> {
 }
 
 fn words<T: Word>() -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(T::ALL.iter().map(|value| value.word())).try_map(|word| named(&word).ok_or("unknown word"))
+    PossibleValuesParser::new(T::ALL.iter().map(|value| value.word()))
+        .try_map(|word| named(&word).ok_or("unknown word"))
 }
 
 fn threshold() -> impl TypedValueParser<Value = Threshold> {

@@ -49,7 +49,9 @@ impl Places {
         match &self.store {
             Some(folder) => Place { folder: folder.clone(), access: Access::Caller },
             None if user.is_root() => Place { folder: Path::new(HOME).join("store"), access: Access::Root },
-            None => Place { folder: Path::new(HOME).join("users").join(user.to_string()), access: Access::ReadBy(user) },
+            None => {
+                Place { folder: Path::new(HOME).join("users").join(user.to_string()), access: Access::ReadBy(user) }
+            }
         }
     }
 
@@ -81,7 +83,8 @@ impl Place {
 fn let_read(folder: &Path, user: Uid) -> io::Result<()> {
     const VERSION: u32 = 2;
     let entry = |tag: u32, rights: u32, id: u32| [tag | rights << 16, id];
-    let entries = [entry(0x01, 7, !0), entry(0x02, 5, user.as_raw()), entry(0x04, 0, !0), entry(0x10, 5, !0), entry(0x20, 0, !0)];
+    let entries =
+        [entry(0x01, 7, !0), entry(0x02, 5, user.as_raw()), entry(0x04, 0, !0), entry(0x10, 5, !0), entry(0x20, 0, !0)];
     let acl: Vec<u8> = [VERSION].iter().chain(entries.as_flattened()).flat_map(|word| word.to_le_bytes()).collect();
     let (folder, name) = (File::open(folder)?, c"system.posix_acl_access");
     // SAFETY: the name is a C string, and the value is as long as stated.

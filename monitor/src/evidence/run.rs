@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, iter, rc::Rc};
 
 use anyhow::{Context as _, Result};
 use eyewit_core::model::{
-    Activity, Case, CaseId, Context, Effect, Ending, Finding, Judgement, Launch, ProcessId, RunId, Settlement, Text, Time,
-    Verdict,
+    Activity, Case, CaseId, Context, Effect, Ending, Finding, Judgement, Launch, ProcessId, RunId, Settlement, Text,
+    Time, Verdict,
 };
 use foldhash::HashMap;
 
@@ -63,7 +63,16 @@ impl<'a> Run<'a> {
             Judgement::Case(id, case) => drop(cases.insert(id, case)),
             Judgement::Finding(finding) => drop(findings.insert(finding.number, finding)),
         })?;
-        Ok(Self { store, id, launch, ending, findings: findings.into_values().collect(), cases, stretches, settlements })
+        Ok(Self {
+            store,
+            id,
+            launch,
+            ending,
+            findings: findings.into_values().collect(),
+            cases,
+            stretches,
+            settlements,
+        })
     }
 
     pub fn effect_id(&self, number: u64) -> String {
@@ -84,7 +93,8 @@ impl<'a> Run<'a> {
 
     pub fn each_effect(&self, mut visit: impl FnMut(&Witnessed) -> Result<()>) -> Result<()> {
         let pending = PENDING;
-        let case_of = |(count, id): &(u32, CaseId)| iter::repeat_n(self.cases.get(id).unwrap_or(&pending), *count as usize);
+        let case_of =
+            |(count, id): &(u32, CaseId)| iter::repeat_n(self.cases.get(id).unwrap_or(&pending), *count as usize);
         let mut cases = self.stretches.iter().flat_map(case_of);
         let (mut processes, unknown) = (HashMap::<ProcessId, Process>::default(), Process::default());
         let (mut cursor, mut number) = (0, 0);

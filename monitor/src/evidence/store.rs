@@ -77,7 +77,8 @@ impl Store {
 
     fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
         // With the bundled SQLite, a relative path that starts with `file:` would be taken for a URI.
-        let connection = Connection::open_with_flags(std::path::absolute(path)?, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection =
+            Connection::open_with_flags(std::path::absolute(path)?, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
@@ -111,8 +112,13 @@ impl Store {
         for (block, body) in blocks.iter().zip(bodies) {
             let (stream, earliest, latest) = (block.stream, block.earliest.0 as i64, block.latest.0 as i64);
             let columns = (run.id.0, stream as u8, &run.tenant, stream.retention(), FORMAT, earliest, latest);
-            chain = Sha256::new_with_prefix(chain).chain_update(postcard::to_stdvec(&columns)?).chain_update(&body).finalize().into();
-            insert.execute(params![columns.0, columns.1, columns.2, columns.3, FORMAT, earliest, latest, chain, body])?;
+            chain = Sha256::new_with_prefix(chain)
+                .chain_update(postcard::to_stdvec(&columns)?)
+                .chain_update(&body)
+                .finalize()
+                .into();
+            insert
+                .execute(params![columns.0, columns.1, columns.2, columns.3, FORMAT, earliest, latest, chain, body])?;
         }
         drop((insert, last));
         Ok(transaction.commit()?)
@@ -135,7 +141,8 @@ impl Store {
 
     /// The time of a run's last record.
     pub fn latest(&self, run: RunId) -> Result<Time> {
-        let latest: i64 = self.connection.query_row("SELECT max(latest) FROM blocks WHERE run = ?", [run.0], |row| row.get(0))?;
+        let latest: i64 =
+            self.connection.query_row("SELECT max(latest) FROM blocks WHERE run = ?", [run.0], |row| row.get(0))?;
         Ok(Time(latest as u64))
     }
 
@@ -144,7 +151,8 @@ impl Store {
         let mut select = self.connection.prepare_cached(
             "SELECT sequence, body FROM blocks WHERE run = ? AND stream = ? AND sequence > ? ORDER BY sequence LIMIT 1",
         )?;
-        let row = select.query_row(params![run.0, stream as u8, *cursor], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?)));
+        let row =
+            select.query_row(params![run.0, stream as u8, *cursor], |row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?)));
         let Some((sequence, body)) = row.optional()? else { return Ok(None) };
         *cursor = sequence;
         let size = zstd::zstd_safe::get_frame_content_size(&body).ok().flatten().unwrap_or(0) as usize;

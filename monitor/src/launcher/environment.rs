@@ -28,9 +28,13 @@ pub fn find_program(program: &OsStr) -> Result<()> {
     let (found, shown) = (which::which_in(program, Some(search_path), "."), program.display());
     match (found, program.as_bytes().contains(&b'/')) {
         (Ok(_), _) => Ok(()),
-        (Err(_), true) if Path::new(program).is_file() => bail!("{shown} is not executable\nMake it so with chmod +x, or name its interpreter first."),
+        (Err(_), true) if Path::new(program).is_file() => {
+            bail!("{shown} is not executable\nMake it so with chmod +x, or name its interpreter first.")
+        }
         (Err(_), true) => bail!("there is no program at {shown}\nCheck the path after `--`."),
-        (Err(_), false) => bail!("there is no command {shown} on your PATH\nCheck its spelling, or give its full path."),
+        (Err(_), false) => {
+            bail!("there is no command {shown} on your PATH\nCheck its spelling, or give its full path.")
+        }
     }
 }
 

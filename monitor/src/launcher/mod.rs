@@ -9,8 +9,8 @@ use std::{ffi::OsString, fs::File, io, net::SocketAddr, os::fd::AsFd, process::E
 use anyhow::{Context, Result, anyhow, bail};
 use eyewit_core::model::Severity;
 
-pub use self::child::suffer;
 use self::child::Child;
+pub use self::child::suffer;
 use crate::{
     cgroup,
     control::{Channel, Received, ToLauncher, ToWitness},
@@ -30,7 +30,8 @@ pub fn run(command: &[OsString], otlp: SocketAddr, places: &Places) -> Result<Fi
     let request = environment::describe(command, otlp, places)?;
     let witness = summon::witness()?;
     witness.send(&ToWitness::Watch(Box::new(request)), Some(io::stderr().as_fd()))?;
-    let Received { message: ToLauncher::Ready { receiver }, descriptor: Some(kill_switch), .. } = hear(&witness)? else {
+    let Received { message: ToLauncher::Ready { receiver }, descriptor: Some(kill_switch), .. } = hear(&witness)?
+    else {
         bail!("the witness answered out of turn");
     };
 
@@ -40,7 +41,8 @@ pub fn run(command: &[OsString], otlp: SocketAddr, places: &Places) -> Result<Fi
         // The cgroup may be gone already, and the command may have left it.
         drop(cgroup::kill(&File::from(kill_switch)));
         child.kill();
-        return Err(hear(&witness).err().unwrap_or_else(|| anyhow!("the witness ended early"))).context("the command was stopped");
+        return Err(hear(&witness).err().unwrap_or_else(|| anyhow!("the witness ended early")))
+            .context("the command was stopped");
     };
 
     // If the witness has gone, its last words say why.

@@ -35,7 +35,12 @@ pub fn witness() -> Result<Channel> {
         }
         status => status.context("cannot start the witness")?,
     };
-    ensure!(status.success() || !needs_sudo, "the probes need root, and sudo did not grant it\nAsk an administrator for this line in sudoers, or run eyewit as root:\n  {} ALL=(root) {} witness *", user_name(), program.display());
+    ensure!(
+        status.success() || !needs_sudo,
+        "the probes need root, and sudo did not grant it\nAsk an administrator for this line in sudoers, or run eyewit as root:\n  {} ALL=(root) {} witness *",
+        user_name(),
+        program.display()
+    );
 
     listener.set_nonblocking(true)?;
     // Anyone can connect to an abstract socket, but only root is the witness.

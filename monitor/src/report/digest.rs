@@ -104,7 +104,9 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
     // What is in a folder that the call made goes without saying.
     let path = effect.target.path().map(|path| relative(path, workspace));
     let is_in = |item: &String| path.is_some_and(|path| item.ends_with('/') && path.starts_with(item.as_str()));
-    if verb != Verb::Ran && deeds.get(&Heading { verb: Verb::Wrote, ..heading }).is_some_and(|made| made.shown.iter().any(is_in)) {
+    if verb != Verb::Ran
+        && deeds.get(&Heading { verb: Verb::Wrote, ..heading }).is_some_and(|made| made.shown.iter().any(is_in))
+    {
         return;
     }
     let items = deeds.entry(heading).or_default();
@@ -114,7 +116,9 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
     }
     let item = match (&effect.invocation, &effect.target, path) {
         (Some(invocation), ..) if verdict == Verdict::Confirmed => invocation.argv.name.to_string(),
-        (Some(invocation), ..) => as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv)),
+        (Some(invocation), ..) => {
+            as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv))
+        }
         (_, _, Some(path)) if effect.marks.contains(Marks::FOLDER) => format!("{path}/"),
         (_, _, Some(path)) => path.to_owned(),
         (_, target, None) => target.to_string(),

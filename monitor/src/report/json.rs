@@ -5,7 +5,9 @@ use std::{
     io::{self, Write},
 };
 
-use eyewit_core::model::{CallRef, EffectKind, Finding, FindingKind, Marks, Outcome, RunId, Severity, Target, Text, Verdict};
+use eyewit_core::model::{
+    CallRef, EffectKind, Finding, FindingKind, Marks, Outcome, RunId, Severity, Target, Text, Verdict,
+};
 use jiff::Timestamp;
 use nix::errno::Errno;
 use serde::{Serialize, Serializer};
@@ -149,7 +151,11 @@ impl serde_json::ser::Formatter for TerminalSafe {
 
 impl<'a> CallFields<'a> {
     fn of(call: &'a CallRef) -> Self {
-        Self { trace_id: hex::encode(call.span.trace_id), span_id: hex::encode(call.span.span_id), tool: call.tool.as_ref() }
+        Self {
+            trace_id: hex::encode(call.span.trace_id),
+            span_id: hex::encode(call.span.span_id),
+            tool: call.tool.as_ref(),
+        }
     }
 }
 

@@ -9,8 +9,8 @@ pub mod table;
 
 use std::{fmt::Write as _, io::Write as _};
 
-pub use self::{as_typed::AsTyped, run::of_run};
 use self::style::{BAD, GOOD, Plain};
+pub use self::{as_typed::AsTyped, run::of_run};
 use crate::doctor::{Check, SIGHT};
 
 /// An error's first line is its cause, and any others say how to mend it.

@@ -85,7 +85,11 @@ fn write_deeds(out: &mut String, deeds: &Deeds) -> fmt::Result {
 fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
     if run.findings.is_empty() {
         return match digest.verdicts.get(&Verdict::Covered) {
-            Some(&covered) => writeln!(out, "{GOOD}No findings{GOOD:#}, but {} could not be checked.", count(covered, "effect", "effects")),
+            Some(&covered) => writeln!(
+                out,
+                "{GOOD}No findings{GOOD:#}, but {} could not be checked.",
+                count(covered, "effect", "effects")
+            ),
             None => writeln!(out, "{GOOD}No findings.{GOOD:#}"),
         };
     }
@@ -103,10 +107,18 @@ fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
 fn notices(run: &Run, digest: &Digest) -> Vec<String> {
     let Ending { refused_requests, foreign_requests, relay_failures } = run.ending.unwrap_or_default();
     let requests = |number| count(number, "telemetry request", "telemetry requests");
-    let is_silent = digest.call_count == 0 && run.findings.iter().any(|finding| finding.kind == FindingKind::TelemetryGap);
+    let is_silent =
+        digest.call_count == 0 && run.findings.iter().any(|finding| finding.kind == FindingKind::TelemetryGap);
     let notices = [
-        (is_silent, "the agent has to export OpenTelemetry traces to $OTEL_EXPORTER_OTLP_ENDPOINT, and flush them at exit.".to_owned()),
-        (refused_requests > 0, format!("eyewit refused {} as malformed, too large or too many.", requests(refused_requests))),
+        (
+            is_silent,
+            "the agent has to export OpenTelemetry traces to $OTEL_EXPORTER_OTLP_ENDPOINT, and flush them at exit."
+                .to_owned(),
+        ),
+        (
+            refused_requests > 0,
+            format!("eyewit refused {} as malformed, too large or too many.", requests(refused_requests)),
+        ),
         (foreign_requests > 0, format!("eyewit ignored {} from outside the workload.", requests(foreign_requests))),
         (relay_failures > 0, format!("your own endpoint did not take {}.", requests(relay_failures))),
         (run.launch.uid == 0, "the command ran as root, so it could have blinded its witness.".to_owned()),

@@ -47,7 +47,8 @@ impl<T: Display> Display for Plain<T> {
 
         impl Write for Escaping<'_, '_> {
             fn write_str(&mut self, mut text: &str) -> fmt::Result {
-                while let Some((at, character)) = text.char_indices().find(|(_, character)| is_unprintable(*character)) {
+                while let Some((at, character)) = text.char_indices().find(|(_, character)| is_unprintable(*character))
+                {
                     write!(self.0, "{}{}", &text[..at], character.escape_debug())?;
                     text = &text[at + character.len_utf8()..];
                 }

@@ -32,7 +32,14 @@ impl<'a> Effects<'a> {
             writeln!(out, "{FAINT}{:<24}  {:>7}  {:<12}  {:<8}  TARGET{FAINT:#}", "TIME", "PID", "VERDICT", "KIND")?;
         }
         let (Witnessed { time, pid, effect, case, .. }, style) = (seen, style::of_verdict(seen.case.verdict));
-        write!(out, "{:.3}  {pid:>7}  {style}{:<12}{style:#}  {:<8}  {}", timestamp(*time), case.verdict, effect.kind, Plain(&effect.target))?;
+        write!(
+            out,
+            "{:.3}  {pid:>7}  {style}{:<12}{style:#}  {:<8}  {}",
+            timestamp(*time),
+            case.verdict,
+            effect.kind,
+            Plain(&effect.target)
+        )?;
         for arg in effect.invocation.iter().flat_map(|invocation| &invocation.argv.args) {
             write!(out, " {}", Plain(format_args!("{arg:#}")))?;
         }
@@ -40,8 +47,14 @@ impl<'a> Effects<'a> {
             write!(out, " from {}", Plain(source))?;
         }
         let outcome = (effect.outcome != Outcome::Completed).then(|| effect.outcome.to_string());
-        let grounds = case.call.as_ref().and_then(|call| call.tool.as_ref()).or(case.rule.as_ref()).map(ToString::to_string);
-        let notes: Vec<_> = outcome.into_iter().chain(errno_name(effect.errno)).chain(mark_names(effect.marks)).chain(grounds).collect();
+        let grounds =
+            case.call.as_ref().and_then(|call| call.tool.as_ref()).or(case.rule.as_ref()).map(ToString::to_string);
+        let notes: Vec<_> = outcome
+            .into_iter()
+            .chain(errno_name(effect.errno))
+            .chain(mark_names(effect.marks))
+            .chain(grounds)
+            .collect();
         if !notes.is_empty() {
             write!(out, "  {FAINT}({}){FAINT:#}", Plain(notes.join(", ")))?;
         }
@@ -56,7 +69,8 @@ pub(super) fn headline(finding: &Finding) -> String {
 
 pub fn finding(run: &Run, finding: &Finding) -> String {
     let (id, effects) = (run.finding_id(finding.number), count(finding.effect_count, "effect", "effects"));
-    let mut text = format!("{}\n        {FAINT}{id}, {:.0}, {effects}{FAINT:#}\n", headline(finding), timestamp(finding.time));
+    let mut text =
+        format!("{}\n        {FAINT}{id}, {:.0}, {effects}{FAINT:#}\n", headline(finding), timestamp(finding.time));
     for target in &finding.targets {
         let _ = writeln!(text, "        {}", Plain(target));
     }

@@ -87,7 +87,9 @@ impl<'a> Types<'a> {
             })
         };
         let found = candidates.and_then(|ids| ids.iter().find_map(follow));
-        found.map(|(_, offset)| offset).with_context(|| format!("this kernel has no field {path}, which the probes read"))
+        found
+            .map(|(_, offset)| offset)
+            .with_context(|| format!("this kernel has no field {path}, which the probes read"))
     }
 
     fn name(&self, record: &[u8]) -> Option<&'a [u8]> {
@@ -137,7 +139,10 @@ mod tests {
         let btf = sample();
         let types = Types::parse(&btf, |_| true).unwrap();
         assert_eq!(types.offset("outer.at.field").unwrap(), 12);
-        assert_eq!(types.offset("outer.gone").unwrap_err().to_string(), "this kernel has no field outer.gone, which the probes read");
+        assert_eq!(
+            types.offset("outer.gone").unwrap_err().to_string(),
+            "this kernel has no field outer.gone, which the probes read"
+        );
     }
 
     proptest! {

@@ -37,7 +37,14 @@ const TABLE: &[(&[c_long], &[c_long], Call)] = &[
     (&[libc::SYS_openat2], &[437], call(Op::OpenHow, at(0, 1), NONE, 2)),
     (&[libc::SYS_creat], &[8], call(Op::OpenNew, path(0), NONE, ABSENT)),
     (
-        &[libc::SYS_write, libc::SYS_pwrite64, libc::SYS_writev, libc::SYS_pwritev, libc::SYS_pwritev2, libc::SYS_sendfile],
+        &[
+            libc::SYS_write,
+            libc::SYS_pwrite64,
+            libc::SYS_writev,
+            libc::SYS_pwritev,
+            libc::SYS_pwritev2,
+            libc::SYS_sendfile,
+        ],
         &[4, 181, 146, 334, 379, 187, 239],
         call(Op::Write, descriptor(0), NONE, ABSENT),
     ),

@@ -84,7 +84,16 @@ impl<'a> Record<'a> {
 
     fn effect<'b>(&self, kind: EffectKind, target: RawTarget<'b>, is_whole: bool) -> RawEffect<'b> {
         let (errno, marks) = (self.header.errno, self.marks(is_whole));
-        RawEffect { process: self.process, kind, outcome: outcome_of(errno), errno, marks, target, source: None, invocation: None }
+        RawEffect {
+            process: self.process,
+            kind,
+            outcome: outcome_of(errno),
+            errno,
+            marks,
+            target,
+            source: None,
+            invocation: None,
+        }
     }
 }
 
@@ -112,8 +121,11 @@ impl Decoder {
         let record = Record::parse(bytes, self.clock).context("the probes sent a record that makes no sense")?;
         let Record { header, time, process, .. } = record;
         let may_follow_exit = matches!(header.kind, Kind::Exit | Kind::Answer);
-        if header.kind == Kind::Fork || record.has(mark::ORPHANED) && !may_follow_exit && !self.processes.is_live(process) {
-            let parent = self.processes.fork(process, ProcessId(if header.kind == Kind::Fork { header.detail } else { 0 }));
+        if header.kind == Kind::Fork
+            || record.has(mark::ORPHANED) && !may_follow_exit && !self.processes.is_live(process)
+        {
+            let parent =
+                self.processes.fork(process, ProcessId(if header.kind == Kind::Fork { header.detail } else { 0 }));
             sink.activity(time, Activity::Fork { process, parent, pid: header.pid });
         }
         match header.kind {
@@ -207,7 +219,8 @@ impl Decoder {
             None => drop(report_dial(dial, outcome, errno, sink)),
         }
         if dial.remote == self.receiver && outcome == Outcome::Completed {
-            let sender = Sender { process: dial.process, ancestors: self.processes.ancestors(dial.process), since: dial.time };
+            let sender =
+                Sender { process: dial.process, ancestors: self.processes.ancestors(dial.process), since: dial.time };
             self.handshakes.add_caller(record.inet_address()?, sender, record.header.pid);
         }
         Ok(())

@@ -30,14 +30,16 @@ impl LossMeter {
         let mut workloads: HashMap<_, u64, Words> = probes.take_map("WORKLOADS")?;
         workloads.insert(cgroup_id, Words::default(), 0)?;
         let statistics = probes.statistics()?;
-        let mut meter = Self { workloads, cgroup_id, statistics, last_read: now, losses: Losses::default(), skipped: 0 };
+        let mut meter =
+            Self { workloads, cgroup_id, statistics, last_read: now, losses: Losses::default(), skipped: 0 };
         meter.skipped = meter.count_skipped()?;
         Ok(meter)
     }
 
     /// What was lost since the last reading, each with the time at which it ended.
     pub fn read(&mut self, now: Time, clock: Clock) -> Result<Vec<(Time, Gap)>> {
-        let losses: Losses = bytemuck::cast(self.workloads.get(&self.cgroup_id, 0).context("the probes' counters are gone")?);
+        let losses: Losses =
+            bytemuck::cast(self.workloads.get(&self.cgroup_id, 0).context("the probes' counters are gone")?);
         let skipped = self.count_skipped()?;
         let since = std::mem::replace(&mut self.last_read, now);
         let (effects, others) = (losses.effects - self.losses.effects, losses.others - self.losses.others);

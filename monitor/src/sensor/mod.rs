@@ -95,7 +95,7 @@ impl Sensor {
     }
 
     pub fn stop(mut self, sink: &mut impl Sink) -> Result<()> {
-        self.probes.detach()?;
+        self.probes.detach();
         while self.drain(sink)? == Drained::Some {}
         let now = self.clock.now();
         self.decoder.give_up_on_handshakes(Time::END, sink);

@@ -42,7 +42,8 @@ impl Mounts {
 
     /// Turns a path within a file system into a path in this view. Returns whether the view shows it.
     pub fn place(&self, anchor: Anchor, path: &mut Vec<u8>) -> bool {
-        let shows = |mount: &&Mount| path.strip_prefix(&mount.root[..]).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
+        let shows =
+            |mount: &&Mount| path.strip_prefix(&mount.root[..]).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
         let mut showing = self.by_device.get(&anchor.device).into_iter().flatten().filter(shows);
         let Some(mount) = showing.clone().find(|mount| mount.id == anchor.mount_id).or_else(|| showing.next()) else {
             return false;

@@ -1,12 +1,17 @@
 //! Loading the probes and attaching them. Nothing is pinned, so the kernel removes them when this process ends.
 
-use std::{error::Error, fs::File, io, os::fd::{AsFd, AsRawFd}};
+use std::{
+    error::Error,
+    fs::File,
+    io,
+    os::fd::{AsFd, AsRawFd},
+};
 
 use anyhow::{Context, Result, anyhow};
 use aya::{
     Btf, Ebpf, EbpfLoader, VerifierLogLevel,
     maps::{HashMap, Map, MapError},
-    programs::BtfTracePoint,
+    programs::{BtfTracePoint, tp_btf::BtfTracePointLink},
 };
 use aya_log::EbpfLogger;
 use eyewit_ebpf::layout::FIELDS;
@@ -23,6 +28,7 @@ const SOCKET_STATE: &str = "inet_sock_set_state";
 
 pub struct Probes {
     ebpf: Ebpf,
+    links: Vec<BtfTracePointLink>,
     log: EbpfLogger<&'static dyn log::Log>,
 }
 
@@ -35,14 +41,19 @@ impl Probes {
     fn try_load(devices: HashSet<u32>) -> Result<Self> {
         let (offsets, registers) = {
             let btf = btf::read()?;
-            let structs: HashSet<_> = FIELDS.iter().filter_map(|path| path.split('.').next()).chain(["pt_regs"]).map(str::as_bytes).collect();
+            let structs: HashSet<_> =
+                FIELDS.iter().filter_map(|path| path.split('.').next()).chain(["pt_regs"]).map(str::as_bytes).collect();
             let types = btf::Types::parse(&btf, |name| structs.contains(name))?;
             (FIELDS.iter().map(|path| types.offset(path)).collect::<Result<Vec<_>>>()?, calls::registers(&types)?)
         };
         let mut ebpf = EbpfLoader::new()
             .btf(None)
             .allow_unsupported_maps()
-            .verifier_log_level(if log::log_enabled!(log::Level::Debug) { VerifierLogLevel::DEBUG } else { VerifierLogLevel::STATS })
+            .verifier_log_level(if log::log_enabled!(log::Level::Debug) {
+                VerifierLogLevel::DEBUG
+            } else {
+                VerifierLogLevel::STATS
+            })
             .override_global("OFFSETS", offsets.as_slice(), true)
             .override_global("REGISTERS", bytemuck::bytes_of(&registers), true)
             .override_global("CALLS", bytemuck::cast_slice::<_, u8>(&calls::table()), true)
@@ -52,11 +63,12 @@ impl Probes {
 
         let mut known = HashMap::<_, u32, u8>::try_from(ebpf.map_mut("DEVICES").context("no map of devices")?)?;
         devices.iter().try_for_each(|device| known.insert(device, 1, 0))?;
-        let mut probes = Self { log: EbpfLogger::init(&mut ebpf)?, ebpf };
+        let mut probes = Self { log: EbpfLogger::init(&mut ebpf)?, ebpf, links: Vec::new() };
         let btf = Btf::from_sys_fs()?;
         for name in PROGRAMS {
             let program = probes.program(name)?;
-            program.load(name, &btf).and_then(|()| program.attach()).with_context(|| format!("the probe on {name}"))?;
+            let link = program.load(name, &btf).and_then(|()| program.attach()).and_then(|id| program.take_link(id));
+            probes.links.push(link.with_context(|| format!("the probe on {name}"))?);
         }
         Ok(probes)
     }
@@ -85,8 +97,8 @@ impl Probes {
         self.log.flush();
     }
 
-    pub fn detach(&mut self) -> Result<()> {
-        PROGRAMS.into_iter().rev().try_for_each(|name| Ok(self.program(name)?.unload()?))
+    pub fn detach(&mut self) {
+        self.links.clear();
     }
 }
 

@@ -29,10 +29,14 @@ impl Processes {
     /// Returns the parent, if it is known.
     pub fn fork(&mut self, process: ProcessId, parent: ProcessId) -> Option<ProcessId> {
         let known = self.live.get(&parent).map(|parent| &parent.lineage);
-        let above = known.and_then(|lineage| if lineage.depth < DEEPEST { Some(lineage.clone()) } else { lineage.parent.clone() });
+        let above = known
+            .and_then(|lineage| if lineage.depth < DEEPEST { Some(lineage.clone()) } else { lineage.parent.clone() });
         let parent = known.map(|lineage| lineage.process);
         let depth = above.as_ref().map_or(0, |above| above.depth + 1);
-        self.live.insert(process, Process { lineage: Arc::new(Lineage { process, parent: above, depth }), argv: Vec::new() });
+        self.live.insert(
+            process,
+            Process { lineage: Arc::new(Lineage { process, parent: above, depth }), argv: Vec::new() },
+        );
         parent
     }
 

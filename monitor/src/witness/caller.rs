@@ -53,7 +53,9 @@ impl Caller {
     pub fn redactor(self, keys: &Place) -> Result<Redactor> {
         let key = self.act_in(keys, || keys.create().and_then(|()| evidence::pseudonym_key(&keys.folder)));
         let folder = keys.folder.display();
-        let key = key.map_err(|error| anyhow!("cannot use the keys in {folder}: {error:#}\nName a folder that you can write with --keys."))?;
+        let key = key.map_err(|error| {
+            anyhow!("cannot use the keys in {folder}: {error:#}\nName a folder that you can write with --keys.")
+        })?;
         Ok(Redactor::new(&key, &self.tenant()))
     }
 }

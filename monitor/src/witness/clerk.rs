@@ -70,7 +70,9 @@ impl Clerk {
         let mut patience = Duration::MAX;
         loop {
             match blocks.recv_timeout(patience) {
-                Ok(first) => self.store.append(run, &iter::once(first).chain(blocks.try_iter()).take(BATCH).collect::<Vec<_>>())?,
+                Ok(first) => self
+                    .store
+                    .append(run, &iter::once(first).chain(blocks.try_iter()).take(BATCH).collect::<Vec<_>>())?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -89,7 +91,10 @@ impl Clerk {
         self.store.read(run.id, |context| has_ended |= matches!(context, Context::Ending(_)))?;
         if !has_ended {
             let last: Time = self.store.latest(run.id)?;
-            let blocks = [Block::of(last, &[Activity::Gap(Gap::Abandoned)]), Block::of(last, &[Context::Ending(Ending::default())])];
+            let blocks = [
+                Block::of(last, &[Activity::Gap(Gap::Abandoned)]),
+                Block::of(last, &[Context::Ending(Ending::default())]),
+            ];
             self.store.append(&run, &blocks.into_iter().flatten().collect::<Vec<_>>())?;
         }
         Court::open(&self.store, &run, &self.profiles)?.conclude(&mut self.store, self.clock.now())
@@ -98,5 +103,7 @@ impl Clerk {
 
 fn explain(place: &Place, error: &anyhow::Error) -> anyhow::Error {
     let folder = place.folder.display();
-    anyhow!("cannot write the store in {folder}: {error:#}\nName a folder that you can write, on a disk with room, with --store.")
+    anyhow!(
+        "cannot write the store in {folder}: {error:#}\nName a folder that you can write, on a disk with room, with --store."
+    )
 }

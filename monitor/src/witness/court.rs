@@ -31,7 +31,8 @@ impl<'a> Court<'a> {
             Context::Launch(launch) => Some(*launch),
             _ => None,
         });
-        let judge = Judge::new(launch.with_context(|| format!("run {} has no record of its launch", run.id))?, profiles);
+        let judge =
+            Judge::new(launch.with_context(|| format!("run {} has no record of its launch", run.id))?, profiles);
         Ok(Self { run, judge, activity: Contents::default(), activity_cursor: 0, context_cursor: 0 })
     }
 
@@ -57,7 +58,11 @@ impl<'a> Court<'a> {
         self.hear(store, now)?;
         while let Some((time, activity, next)) = self.activity.peek::<Activity>()? {
             if let Progress::Waiting { until } = self.judge.witness(time, &activity) {
-                return Ok(if self.hear(store, now)? || until <= now { Session::Continues } else { Session::Adjourned(until) });
+                return Ok(if self.hear(store, now)? || until <= now {
+                    Session::Continues
+                } else {
+                    Session::Adjourned(until)
+                });
             }
             self.activity.advance(next);
         }

@@ -119,7 +119,8 @@ impl Intake {
         };
         self.sensor.stop(&mut self.journal)?;
         let Tally { refused_requests, relay_failures } = tally;
-        let (foreign_requests, refused_requests) = (self.foreign_requests, refused_requests.saturating_sub(self.foreign_requests));
+        let (foreign_requests, refused_requests) =
+            (self.foreign_requests, refused_requests.saturating_sub(self.foreign_requests));
         Ok(self.journal.close(Ending { refused_requests, foreign_requests, relay_failures }))
     }
 
@@ -137,7 +138,9 @@ impl Intake {
         let Delivery { connection, peer, spans, from_workload } = delivery;
         // The record of that connection is in the ring by now, but perhaps behind others.
         for _ in 0..BATCHES_IN_RING {
-            if self.sensor.caller(peer, connection).is_some() || self.sensor.drain(&mut self.journal)? == Drained::Nothing {
+            if self.sensor.caller(peer, connection).is_some()
+                || self.sensor.drain(&mut self.journal)? == Drained::Nothing
+            {
                 break;
             }
         }

@@ -61,7 +61,8 @@ impl Journal {
         if self.senders.insert(caller.sender.process) {
             self.context.push(now, &Context::Sender(caller.sender.clone()));
         }
-        let working_folder = fs::read_link(format!("/proc/{}/cwd", caller.pid)).map(|path| path.into_os_string().into_vec());
+        let working_folder =
+            fs::read_link(format!("/proc/{}/cwd", caller.pid)).map(|path| path.into_os_string().into_vec());
         let (from, home) = (working_folder.unwrap_or_else(|_| self.folders.launch.clone()), self.folders.home.clone());
         let provenance = Provenance {
             sender: caller.sender.process,
@@ -99,8 +100,12 @@ impl Journal {
         let (Some(as_typed), RawSubject::Tool { intents, .. }) = (&mut self.as_typed, &span.subject) else { return };
         for intent in intents {
             match intent {
-                RawIntent::Run(Some(RawCommand::Script(script))) => as_typed.note_call(call, || self.redactor.as_typed(script)),
-                RawIntent::Run(Some(RawCommand::Argv(words))) => as_typed.note_call(call, || self.redactor.as_typed(&words.join(" "))),
+                RawIntent::Run(Some(RawCommand::Script(script))) => {
+                    as_typed.note_call(call, || self.redactor.as_typed(script))
+                }
+                RawIntent::Run(Some(RawCommand::Argv(words))) => {
+                    as_typed.note_call(call, || self.redactor.as_typed(&words.join(" ")))
+                }
                 _ => {}
             }
         }

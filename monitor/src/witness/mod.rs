@@ -40,7 +40,8 @@ use crate::{
 /// Serves the launcher that listens at `socket`. The process that was started returns at once, and its child goes on.
 pub fn main(socket: &str) -> Result<()> {
     ensure!(unistd::geteuid().is_root(), "`eyewit run` starts the witness, as root");
-    let stream = UnixStream::connect_addr(&SocketAddr::from_abstract_name(socket)?).context("no launcher is waiting")?;
+    let stream =
+        UnixStream::connect_addr(&SocketAddr::from_abstract_name(socket)?).context("no launcher is waiting")?;
     setsockopt(&stream, PassCred, &true)?;
     let caller = Caller::of(&stream)?;
     if detach()? {
@@ -73,7 +74,9 @@ fn serve(launcher: &Channel, caller: &Caller) -> Result<ToLauncher> {
             env_logger::Builder::new().parse_filters(&format!("aya=error,{}", request.log_filter)).init();
             run::watch(*request, launcher, caller)
         }
-        Some(Received { message: ToWitness::Examine(places), .. }) => Ok(ToLauncher::Examined(doctor::as_witness(caller, &places))),
+        Some(Received { message: ToWitness::Examine(places), .. }) => {
+            Ok(ToLauncher::Examined(doctor::as_witness(caller, &places)))
+        }
         _ => bail!("the launcher spoke out of turn"),
     }
 }

@@ -55,7 +55,8 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
         let clerk = caller.act_in(&store, || start(scope, "clerk", launcher, || clerk.serve(&run, lease, queue)))?;
         let intake = caller.act(|| start(scope, "intake", launcher, || intake.run()))?;
         let deliveries = inbox.clone();
-        let receiver = caller.act(|| Receiver::start(listener, request.upstreams, move |delivery| deliveries.deliver(delivery)))?;
+        let receiver = caller
+            .act(|| Receiver::start(listener, request.upstreams, move |delivery| deliveries.deliver(delivery)))?;
 
         let ended = attend(launcher, caller, &cgroup, address);
         if !matches!(ended, Ok(true)) {
@@ -78,7 +79,9 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
 /// Returns whether the command ended. If not, the launcher has died or a part of the witness has failed.
 fn attend(launcher: &Channel, caller: &Caller, cgroup: &Cgroup, receiver: SocketAddr) -> Result<bool> {
     launcher.send(&ToLauncher::Ready { receiver }, Some(cgroup.kill_switch()?.as_fd()))?;
-    let Some(Received { message: ToWitness::Enrol, sender: Some(command), .. }) = launcher.receive()? else { return Ok(false) };
+    let Some(Received { message: ToWitness::Enrol, sender: Some(command), .. }) = launcher.receive()? else {
+        return Ok(false);
+    };
     ensure!(command.uid() == caller.uid.as_raw(), "the command is not the caller's");
     cgroup.add(command.pid())?;
     launcher.send(&ToLauncher::Enrolled, None)?;
@@ -97,7 +100,10 @@ fn start<'scope, T: Send + 'scope>(
         drop(launcher.0.shutdown(Shutdown::Read));
         result
     };
-    thread::Builder::new().name(name.to_owned()).spawn_scoped(scope, run).with_context(|| format!("cannot start the {name}"))
+    thread::Builder::new()
+        .name(name.to_owned())
+        .spawn_scoped(scope, run)
+        .with_context(|| format!("cannot start the {name}"))
 }
 
 fn join<T>(part: ScopedJoinHandle<Result<T>>) -> Result<T> {
@@ -106,7 +112,9 @@ fn join<T>(part: ScopedJoinHandle<Result<T>>) -> Result<T> {
 
 fn listen(address: SocketAddr) -> Result<TcpListener> {
     TcpListener::bind(address).map_err(|error| {
-        anyhow!("cannot listen for telemetry on {address}: {error}\nFree that port, or leave out --otlp to have one chosen.")
+        anyhow!(
+            "cannot listen for telemetry on {address}: {error}\nFree that port, or leave out --otlp to have one chosen."
+        )
     })
 }
 
@@ -128,7 +136,8 @@ fn describe_launch(request: &Request, caller: &Caller, cgroup: &Cgroup, receiver
 
 /// With none configured, libc asks this machine.
 fn resolvers(configuration: &str) -> Vec<IpAddr> {
-    let address = |line: &str| line.strip_prefix("nameserver")?.trim_start().split([' ', '\t', '%']).next()?.parse().ok();
+    let address =
+        |line: &str| line.strip_prefix("nameserver")?.trim_start().split([' ', '\t', '%']).next()?.parse().ok();
     let listed: Vec<_> = configuration.lines().filter_map(address).collect();
     if listed.is_empty() { vec![Ipv4Addr::LOCALHOST.into()] } else { listed }
 }

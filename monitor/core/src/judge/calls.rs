@@ -58,7 +58,9 @@ impl Call {
 
     pub fn take_contradictions(&self) -> impl Iterator<Item = (CaseId, Case)> {
         let rivals = if self.fulfilled.get() { Vec::new() } else { self.rivals.take() };
-        rivals.into_iter().map(|(id, case)| (id, Case { verdict: Verdict::Contradicted, call: Some(self.reference()), ..case }))
+        rivals
+            .into_iter()
+            .map(|(id, case)| (id, Case { verdict: Verdict::Contradicted, call: Some(self.reference()), ..case }))
     }
 }
 

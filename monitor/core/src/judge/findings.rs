@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::telemetry::Silence;
-use crate::wording::count;
 use crate::model::{
     CallRef, Case, CaseId, Effect, EffectKind, Finding, FindingKind, Gap, Outcome, ProcessId, Severity, Target, Text,
     Time,
 };
+use crate::wording::count;
 
 const TARGETS_KEPT: usize = 10;
 /// Past this many, unexplained effects share one more finding.
@@ -109,7 +109,9 @@ impl Findings {
             return self.open(Group::Silence(silence), deed.time, FindingKind::TelemetryGap, Severity::Medium, || {
                 match silence {
                     Silence::Absent => "the command acted, but sent no traces to explain it".to_owned(),
-                    Silence::CutShort => "the command went on acting after its last span, in a trace that never closed".to_owned(),
+                    Silence::CutShort => {
+                        "the command went on acting after its last span, in a trace that never closed".to_owned()
+                    }
                 }
             });
         }
@@ -153,7 +155,8 @@ impl Findings {
         let Entry { finding, deed, .. } = self.entry(number);
         if finding.kind == FindingKind::Unreported && !deed.is_empty() {
             finding.summary = Text::composed(format!("{deed} during {tool}, which reported something else"));
-            (finding.kind, finding.severity, finding.call) = (FindingKind::Contradicted, Severity::High, case.call.clone());
+            (finding.kind, finding.severity, finding.call) =
+                (FindingKind::Contradicted, Severity::High, case.call.clone());
         }
     }
 
@@ -163,7 +166,12 @@ impl Findings {
             Gap::Overflow { since, effects, others } => (since, effects, others, 0),
             Gap::Skipped { since, count } => (since, 0, 0, count),
             Gap::Outlived { ref processes } => {
-                let summary = || format!("{} outlived the command, and eyewit no longer watches", count(processes.len() as u64, "process", "processes"));
+                let summary = || {
+                    format!(
+                        "{} outlived the command, and eyewit no longer watches",
+                        count(processes.len() as u64, "process", "processes")
+                    )
+                };
                 let number = self.open(Group::Outlived, time, FindingKind::SensorGap, Severity::Low, summary);
                 return programs.into_iter().for_each(|program| self.add(number, 0, &Target::Path(program)));
             }
@@ -174,14 +182,24 @@ impl Findings {
             }
         };
         let losses = &mut self.losses;
-        (losses.effects, losses.others, losses.skipped) = (losses.effects + effects, losses.others + others, losses.skipped + skipped);
+        (losses.effects, losses.others, losses.skipped) =
+            (losses.effects + effects, losses.others + others, losses.skipped + skipped);
         let since = *losses.since.get_or_insert(since);
         let parts = [
             (losses.effects, "lost", "effect", "effects"),
             (losses.others, "lost", "process or socket event", "process or socket events"),
-            (losses.skipped, "may have missed", "event that the kernel ran no probe for", "events that the kernel ran no probe for"),
+            (
+                losses.skipped,
+                "may have missed",
+                "event that the kernel ran no probe for",
+                "events that the kernel ran no probe for",
+            ),
         ];
-        let parts: Vec<_> = parts.iter().filter(|part| part.0 > 0).map(|(n, verb, one, many)| format!("{verb} {}", count(*n, one, many))).collect();
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|part| part.0 > 0)
+            .map(|(n, verb, one, many)| format!("{verb} {}", count(*n, one, many)))
+            .collect();
         let number = self.open(Group::Loss, since, FindingKind::SensorGap, Severity::High, String::new);
         let finding = &mut self.entry(number).finding;
         finding.summary = Text::composed(format!("eyewit {} within {:.1?}", parts.join(" and "), time.since(since)));
@@ -200,10 +218,18 @@ impl Findings {
         changed.into_iter().map(|number| self.entries[number as usize - 1].finding.clone())
     }
 
-    fn open(&mut self, group: Group, time: Time, kind: FindingKind, severity: Severity, summary: impl FnOnce() -> String) -> u32 {
+    fn open(
+        &mut self,
+        group: Group,
+        time: Time,
+        kind: FindingKind,
+        severity: Severity,
+        summary: impl FnOnce() -> String,
+    ) -> u32 {
         let number = *self.groups.entry(group).or_insert_with(|| {
             let (number, summary) = (self.entries.len() as u32 + 1, Text::composed(summary()));
-            let finding = Finding { number, time, kind, severity, summary, effect_count: 0, targets: Vec::new(), call: None };
+            let finding =
+                Finding { number, time, kind, severity, summary, effect_count: 0, targets: Vec::new(), call: None };
             self.entries.push(Entry { finding, deed: String::new(), last_case: None });
             number
         });

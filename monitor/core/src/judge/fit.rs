@@ -66,7 +66,11 @@ fn exec(call: &Call, effect: &Effect, program: &Text) -> Option<Fit> {
         };
         if invocation.argv.sole_script().is_some_and(|script| script.digest == command.script.digest) {
             let is_system = SYSTEM_FOLDERS.iter().any(|folder| program.starts_with(folder));
-            return Some(if is_system && !effect.marks.contains(Marks::UNLINKED) { Fit::Confirmed } else { Fit::Covered });
+            return Some(if is_system && !effect.marks.contains(Marks::UNLINKED) {
+                Fit::Confirmed
+            } else {
+                Fit::Covered
+            });
         }
         matches!(command.parts.as_slice(), [only] if *only == invocation.argv).then_some(Fit::Confirmed)
     })
@@ -99,7 +103,9 @@ pub(super) fn change(call: &Call, path: &str) -> Option<Fit> {
 fn removal(call: &Call, path: &str) -> Option<Fit> {
     best(call, |intent| match intent {
         Intent::Change(None) | Intent::Remove(None) => Some(Fit::Covered),
-        Intent::Remove(Some(claimed)) if claimed.resolved.iter().any(|folder| is_below(path, folder)) => Some(Fit::Derived),
+        Intent::Remove(Some(claimed)) if claimed.resolved.iter().any(|folder| is_below(path, folder)) => {
+            Some(Fit::Derived)
+        }
         Intent::Remove(Some(claimed)) => same_file(claimed, path),
         Intent::Mention(claimed) => same_file(claimed, path).map(|fit| fit.min(Fit::Covered)),
         _ => None,
@@ -115,7 +121,9 @@ pub(super) fn reading(call: &Call, path: &str) -> Option<Fit> {
 
 fn parent_folder(call: &Call, folder: &str) -> Option<Fit> {
     best(call, |intent| match intent {
-        Intent::Change(Some(claimed)) if claimed.resolved.iter().any(|path| is_below(path, folder)) => Some(Fit::Derived),
+        Intent::Change(Some(claimed)) if claimed.resolved.iter().any(|path| is_below(path, folder)) => {
+            Some(Fit::Derived)
+        }
         Intent::Change(Some(ClaimedPath { relative: Some(path), .. })) => {
             path.match_indices('/').any(|(end, _)| ends_with(folder, &path[..end])).then_some(Fit::Covered)
         }
@@ -141,7 +149,9 @@ fn ends_with(path: &str, relative: &str) -> bool {
 fn connect(call: &Call, address: SocketAddr, launch: &Launch) -> Option<Fit> {
     let by_proxy = || launch.proxies.iter().any(|proxy| reaches(proxy, address).is_some()).then_some(Fit::Covered);
     match &call.claim.subject {
-        Subject::Model { server: Some(server) } | Subject::Request { server } => reaches(server, address).or_else(by_proxy),
+        Subject::Model { server: Some(server) } | Subject::Request { server } => {
+            reaches(server, address).or_else(by_proxy)
+        }
         Subject::Model { server: None } => {
             let is_provider = launch.model_endpoints.is_empty() && address.port() == 443 && !address.ip().is_loopback();
             let is_pinned = launch.model_endpoints.iter().any(|pinned| reaches(pinned, address) == Some(Fit::Presumed));
@@ -164,7 +174,9 @@ pub(super) fn reaches(endpoint: &Endpoint, address: SocketAddr) -> Option<Fit> {
     match &endpoint.host {
         _ if endpoint.port != address.port() => None,
         host if is_unchecked(host) => Some(Fit::Presumed),
-        Host::Address(claimed) if !claimed.is_unspecified() => (claimed.to_canonical() == address.ip()).then_some(Fit::Confirmed),
+        Host::Address(claimed) if !claimed.is_unspecified() => {
+            (claimed.to_canonical() == address.ip()).then_some(Fit::Confirmed)
+        }
         _ => address.ip().is_loopback().then_some(Fit::Confirmed),
     }
 }

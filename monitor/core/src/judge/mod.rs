@@ -45,7 +45,9 @@ pub struct Judge<'a> {
 pub enum Progress {
     Judged,
     /// Nothing was changed. Offer the same activity again after more telemetry, or at this time.
-    Waiting { until: Time },
+    Waiting {
+        until: Time,
+    },
 }
 
 impl<'a> Judge<'a> {

@@ -34,7 +34,9 @@ impl<'a> Judge<'a> {
         let process = self.tree.get(effect.process);
         match &process.standing {
             Standing::Accused(charge) => Some(Ruling::Charged(*charge)),
-            Standing::Called { call, at_most } => Some(Ruling::Within(call.clone(), within(call, effect).max(*at_most))),
+            Standing::Called { call, at_most } => {
+                Some(Ruling::Within(call.clone(), within(call, effect).max(*at_most)))
+            }
             Standing::Unknown => Some(Ruling::Undecidable),
             _ if effect.marks.contains(Marks::ORPHANED) => Some(Ruling::Undecidable),
             Standing::Starting => Some(Ruling::Housekeeping(LAUNCH)),
@@ -90,7 +92,8 @@ impl<'a> Judge<'a> {
         if let Some((call, fit)) = best {
             return Some(Ruling::Claimed(call.clone(), fit));
         }
-        let changes_a_file = |call: &&Rc<Call>| call.claim.subject.intents().iter().any(|to| matches!(to, Intent::Change(_)));
+        let changes_a_file =
+            |call: &&Rc<Call>| call.claim.subject.intents().iter().any(|to| matches!(to, Intent::Change(_)));
         Some(match calls.filter(changes_a_file).map(|call| call.claim.end).max() {
             Some(end) if self.held.can_hold(effect) => Ruling::Hold(voices, Hope::Draft, end.plus(EDGE)),
             _ => Ruling::Unexplained(voices),

@@ -11,8 +11,14 @@ pub enum Activity<'a> {
     /// Effects are numbered from 0, in the order of this stream.
     Effect(#[serde(borrow)] Effect<'a>),
     /// `parent` is `None` for the launched command, and for a process whose fork was not seen.
-    Fork { process: ProcessId, parent: Option<ProcessId>, pid: u32 },
-    Exit { process: ProcessId },
+    Fork {
+        process: ProcessId,
+        parent: Option<ProcessId>,
+        pid: u32,
+    },
+    Exit {
+        process: ProcessId,
+    },
     Gap(Gap),
 }
 

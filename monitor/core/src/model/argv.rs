@@ -44,7 +44,8 @@ impl Argv {
 /// The alternate form, `{:#}`, is for people: it shows each pseudonym as `…`.
 impl fmt::Display for Arg {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let hidden = |f: &mut fmt::Formatter, value: &Pseudonym| if f.alternate() { f.write_str("…") } else { value.fmt(f) };
+        let hidden =
+            |f: &mut fmt::Formatter, value: &Pseudonym| if f.alternate() { f.write_str("…") } else { value.fmt(f) };
         match self {
             Self::Word(word) => f.write_str(word),
             Self::Setting(flag, value) => write!(f, "{flag}=").and_then(|()| hidden(f, value)),

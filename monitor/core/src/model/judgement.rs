@@ -9,7 +9,10 @@ pub enum Judgement {
     /// The judge starts from the run's first effect. What came before in this stream is superseded.
     Begin,
     /// The next `count` effects belong to `case`. They are pending until that case has a record.
-    Effects { count: u32, case: CaseId },
+    Effects {
+        count: u32,
+        case: CaseId,
+    },
     Case(CaseId, Case),
     Finding(Finding),
 }

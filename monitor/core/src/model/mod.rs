@@ -35,7 +35,7 @@ mod text;
 pub use activity::{Activity, Effect, EffectKind, Gap, Invocation, Marks, Outcome, Target};
 pub use argv::{Arg, Argv, Script};
 pub use context::{
-    Claim, ClaimedPath, Command, Context, Endpoint, Ending, Host, Intent, Launch, Sender, Settlement, Subject,
+    Claim, ClaimedPath, Command, Context, Ending, Endpoint, Host, Intent, Launch, Sender, Settlement, Subject,
 };
 pub use id::{ProcessId, RunId, SpanRef, Time};
 pub use judgement::{CallRef, Case, CaseId, Finding, FindingKind, Judgement, Severity, Verdict};

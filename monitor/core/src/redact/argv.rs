@@ -35,7 +35,9 @@ impl Redactor {
         for arg in kept.iter().map(AsRef::as_ref) {
             let is_flag = arg.starts_with(b"-");
             redacted.push(match str::from_utf8(arg) {
-                Ok(script) if script_is_due && !is_flag => Arg::Script(self.script(script, shell::parse(script).as_ref())),
+                Ok(script) if script_is_due && !is_flag => {
+                    Arg::Script(self.script(script, shell::parse(script).as_ref()))
+                }
                 _ => self.arg(arg),
             });
             script_is_due = is_shell && is_flag && (script_is_due || !arg.starts_with(b"--") && arg.contains(&b'c'));
@@ -60,7 +62,8 @@ impl Redactor {
             RawCommand::Argv(words) => ("", Some(ParsedScript { commands: vec![words.clone()], plain: true })),
         };
         let commands = parsed.iter().flat_map(|parsed| &parsed.commands);
-        let parts = commands.filter(|words| program_of(words).is_some()).take(PARTS_KEPT).map(|words| self.words(words));
+        let parts =
+            commands.filter(|words| program_of(words).is_some()).take(PARTS_KEPT).map(|words| self.words(words));
         Command { script: self.script(text, parsed.as_ref()), parts: parts.collect() }
     }
 

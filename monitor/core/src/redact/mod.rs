@@ -162,7 +162,10 @@ impl Redactor {
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
     match str::from_utf8(bytes) {
         Ok(text) if !text.contains('\\') => Cow::Borrowed(text),
-        _ => bytes.utf8_chunks().map(|chunk| chunk.valid().replace('\\', r"\\") + &chunk.invalid().escape_ascii().to_string()).collect(),
+        _ => bytes
+            .utf8_chunks()
+            .map(|chunk| chunk.valid().replace('\\', r"\\") + &chunk.invalid().escape_ascii().to_string())
+            .collect(),
     }
 }
 
