@@ -43,6 +43,14 @@ fn a_user_reads_their_own_runs_without_sudo() {
 }
 
 #[test]
+fn a_strict_umask_on_the_first_run_does_not_lock_the_user_out() {
+    let mut alice = Terminal::login_after("mount -t tmpfs -o mode=755 tmpfs /var/lib", "alice");
+    alice.run(&format!("umask 077; {RUN} touch first")).succeeds();
+    let created = format!("{}/first", alice.folder.display());
+    assert!(sees_created(&mut alice, &created));
+}
+
+#[test]
 fn a_user_cannot_alter_their_runs() {
     let (mut alice, created) = alice_after_a_run();
     let changes = "chmod u+w {0}; echo > {0}; touch {0}/planted; mv {0} {0}.moved; rm -rf {0}";

@@ -18,7 +18,7 @@ fn sudo_has_ended_and_only_the_witness_is_root_when_the_command_starts() {
 #[test]
 fn no_sudo_ticket_is_left_for_the_command() {
     let mut alice = Terminal::login("alice");
-    alice.run(&format!("{RUN} sudo -n true")).exits(1).says(&["password for alice", "a password is required"]);
+    alice.run(&format!("{RUN} sudo -n true")).exits(1).says(&["Password for alice", "a password is required"]);
     alice.run("sudo -n true").exits(1);
     // Plain sudo does leave one here, so the checks above could have failed.
     alice.run("sudo true && dash -c 'sudo -n true'").succeeds();
@@ -28,16 +28,16 @@ fn no_sudo_ticket_is_left_for_the_command() {
 fn a_wrong_password_is_refused() {
     let mut alice = Terminal::login("alice");
     alice.password = "barley";
-    alice.is_refused("", &["incorrect password", "eyewit: "]);
+    alice.is_refused("", &["incorrect password", "sudo did not grant"]);
 }
 
 #[test]
 fn a_user_who_is_not_in_sudoers_is_refused() {
-    Terminal::login("bob").is_refused("", &["not in the sudoers", "eyewit: "]);
+    Terminal::login("bob").is_refused("", &["not in the sudoers", "sudo did not grant", "bob ALL=(root)"]);
 }
 
 #[test]
 fn a_machine_without_sudo_is_refused() {
     let without_sudo = "cp /usr/bin/dash .; mount -t tmpfs -o mode=755 tmpfs /usr/bin; mv dash /usr/bin";
-    Terminal::login_after(without_sudo, "alice").is_refused("", &["sudo", "root"]);
+    Terminal::login_after(without_sudo, "alice").is_refused("", &["no sudo", "Install sudo"]);
 }
