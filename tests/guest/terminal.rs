@@ -120,7 +120,9 @@ impl Terminal {
             }
             let back_at_prompt = self.unread.contains("<exit ") && self.unread.ends_with("> ");
             assert!(!back_at_prompt && self.receive(deadline), "expected {wanted:?}, and got:\n{}", self.unread);
-            if self.unread.ends_with(": ") && self.unread.lines().last().unwrap().to_lowercase().contains("password for") {
+            if self.unread.ends_with(": ")
+                && self.unread.lines().last().unwrap().to_lowercase().contains("password for")
+            {
                 self.press(&format!("{}\n", self.password));
             }
         }

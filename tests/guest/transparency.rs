@@ -102,6 +102,6 @@ fn the_command_is_the_launchers_child_in_the_callers_process_group() {
     assert!(machine::running("eyewit").contains(&launcher));
     // The shell made the launcher the leader of the job's group.
     assert_eq!(status(command, "NSpgid"), Some(launcher.to_string()));
-    assert_eq!(status(command, "NSsid"), Some(machine::parent(launcher).to_string()));
+    assert_eq!(status(command, "NSsid"), status(machine::parent(launcher), "NSsid"));
     alice.run("").succeeds();
 }
