@@ -1,4 +1,5 @@
 #!/bin/busybox sh
+# shellcheck shell=dash
 # A guest's first process: mounts what Linux programs expect, runs /command, gives the verdict and powers off.
 # Any failure here ends this process, which panics the kernel: the guest then gives no verdict.
 set -eu
