@@ -7,7 +7,11 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 
 use crate::model::{Arg, Effect, EffectKind, Marks, Target, Text};
 
-const SHIPPED: [&str; 2] = [include_str!("../profiles/libc.yaml"), include_str!("../profiles/python.yaml")];
+const SHIPPED: [&str; 3] = [
+    include_str!("../profiles/agent.yaml"),
+    include_str!("../profiles/libc.yaml"),
+    include_str!("../profiles/python.yaml"),
+];
 
 pub struct Profiles {
     rules: Vec<Rule>,
@@ -38,6 +42,9 @@ pub(crate) struct Rule {
     /// Only if the file is deleted right after.
     #[serde(default)]
     pub transient: bool,
+    /// Only before the agent's first tool call.
+    #[serde(default)]
+    pub at_start: bool,
 }
 
 /// The rule whose `under` a process is under.

@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
                         processes.insert(process, Process { pid, ppid: parent.pid, program: parent.program.clone() });
                     }
                     Activity::Exit { process } => drop(processes.remove(&process)),
-                    Activity::Gap(_) => {}
+                    Activity::Gap(_) | Activity::Escape { .. } => {}
                     Activity::Effect(mut effect) => {
                         if let Some(settlement) = self.settlements.get(&number) {
                             (effect.outcome, effect.errno) = (settlement.outcome, settlement.errno);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use eyewit_core::model::{Context, EffectKind, Marks, Outcome, SpanRef, Subject, Time, Verdict};
+use eyewit_core::model::{Context, EffectKind, Marks, Outcome, SpanRef, Subject, Target, Time, Verdict};
 use foldhash::{HashMap, HashSet};
 
 use super::AsTyped;
@@ -20,6 +20,8 @@ pub struct Digest {
     /// What happened outside any tool call, and is not explained.
     pub outside: Deeds,
     pub verdicts: BTreeMap<Verdict, u64>,
+    /// Those of all effects together.
+    pub marks: Marks,
 }
 
 pub struct Call {
@@ -43,9 +45,14 @@ pub struct Heading {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {
     Ran,
+    LookedUp,
     Reached,
+    Served,
+    Read,
     Wrote,
     Deleted,
+    Mounted,
+    Traced,
 }
 
 #[derive(Default)]
@@ -76,6 +83,9 @@ impl Digest {
         run.each_effect(|seen| {
             let verdict = seen.case.verdict;
             *digest.verdicts.entry(verdict).or_default() += 1;
+            if seen.effect.outcome == Outcome::Completed {
+                digest.marks |= seen.effect.marks;
+            }
             let deeds = match &seen.case.call {
                 Some(call) => positions.get(&call.span).map(|&position| &mut digest.calls[position].deeds),
                 None => (verdict != Verdict::Ambient).then_some(&mut digest.outside),
@@ -96,7 +106,17 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
         EffectKind::Exec => Verb::Ran,
         EffectKind::Connect => Verb::Reached,
         EffectKind::Delete => Verb::Deleted,
-        _ => Verb::Wrote,
+        EffectKind::Dns => Verb::LookedUp,
+        EffectKind::Listen => Verb::Served,
+        EffectKind::Read => Verb::Read,
+        EffectKind::Mount => Verb::Mounted,
+        EffectKind::Ptrace => Verb::Traced,
+        EffectKind::Create
+        | EffectKind::Write
+        | EffectKind::Truncate
+        | EffectKind::Rename
+        | EffectKind::Link
+        | EffectKind::Attr => Verb::Wrote,
     };
     let verdict = if verdict == Verdict::Derived { Verdict::Confirmed } else { verdict };
     let heading = Heading { verdict, verb, outcome: effect.outcome };
@@ -104,7 +124,7 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
     // What is in a folder that the call made goes without saying.
     let path = effect.target.path().map(|path| relative(path, workspace));
     let is_in = |item: &String| path.is_some_and(|path| item.ends_with('/') && path.starts_with(item.as_str()));
-    if verb != Verb::Ran
+    if effect.kind.changes_a_file()
         && deeds.get(&Heading { verb: Verb::Wrote, ..heading }).is_some_and(|made| made.shown.iter().any(is_in))
     {
         return;
@@ -121,6 +141,12 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
         }
         (_, _, Some(path)) if effect.marks.contains(Marks::FOLDER) => format!("{path}/"),
         (_, _, Some(path)) => path.to_owned(),
+        (_, Target::Inet(address), _)
+            if !address.ip().is_loopback()
+                && let Some(host) = effect.hosts.first() =>
+        {
+            format!("{host}:{}", address.port())
+        }
         (_, target, None) => target.to_string(),
     };
     match items.shown.contains(&item) {

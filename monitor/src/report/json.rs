@@ -6,7 +6,8 @@ use std::{
 };
 
 use eyewit_core::model::{
-    CallRef, EffectKind, Finding, FindingKind, Marks, Outcome, RunId, Severity, Target, Text, Verdict,
+    Aspect, CallRef, EffectKind, FileState, Finding, FindingKind, Hooks, Marks, Outcome, RunId, Severity, Target, Text,
+    Verdict,
 };
 use jiff::Timestamp;
 use nix::errno::Errno;
@@ -27,6 +28,14 @@ struct EffectLine<'a> {
     argv: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     interpreter: Option<&'a Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aspect: Option<Aspect>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<&'a Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hosts: Option<&'a [Text<'a>]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<FileFields>,
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     errno: Option<String>,
@@ -44,12 +53,26 @@ struct EffectLine<'a> {
     program: &'a str,
     workload: &'a str,
     run: Shown<RunId>,
+    hooks: Hooks,
+}
+
+#[derive(Serialize)]
+struct FileFields {
+    device: String,
+    inode: u64,
+    existed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<String>,
 }
 
 #[derive(Serialize)]
 struct FindingLine<'a> {
     id: String,
     time: Shown<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<Shown<Timestamp>>,
     kind: FindingKind,
     severity: Severity,
     status: &'static str,
@@ -86,6 +109,10 @@ pub fn effect(out: &mut dyn Write, run: &Run, seen: &Witnessed) -> io::Result<()
         source: effect.source.as_ref().map(Shown),
         argv,
         interpreter: invocation.and_then(|invocation| invocation.interpreter.as_ref()),
+        aspect: effect.aspect,
+        host: effect.hosts.first(),
+        hosts: (effect.hosts.len() > 1).then_some(&effect.hosts),
+        file: effect.file.map(FileFields::of),
         outcome: effect.outcome,
         errno: errno_name(effect.errno),
         marks: mark_names(effect.marks).collect(),
@@ -96,6 +123,7 @@ pub fn effect(out: &mut dyn Write, run: &Run, seen: &Witnessed) -> io::Result<()
         pid: seen.pid,
         ppid: seen.ppid,
         program: seen.program,
+        hooks: run.launch.hooks,
         workload: &run.launch.workload,
         run: Shown(run.id),
     };
@@ -106,6 +134,7 @@ pub fn finding(out: &mut dyn Write, run: &Run, finding: &Finding) -> io::Result<
     let line = FindingLine {
         id: run.finding_id(finding.number),
         time: Shown(timestamp(finding.time)),
+        until: finding.until.map(|until| Shown(timestamp(until))),
         kind: finding.kind,
         severity: finding.severity,
         status: "open",
@@ -146,6 +175,13 @@ impl serde_json::ser::Formatter for TerminalSafe {
             true => character.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}")),
             false => write!(out, "{character}"),
         })
+    }
+}
+
+impl FileFields {
+    fn of(FileState { device, inode, existed, size, mode }: FileState) -> Self {
+        let device = format!("{}:{}", device >> 20, device & 0xf_ffff);
+        Self { device, inode, existed, size, mode: mode.map(|mode| format!("{:04o}", mode & 0o7777)) }
     }
 }
 

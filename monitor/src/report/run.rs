@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use anyhow::Result;
 use eyewit_core::{
-    model::{Ending, FindingKind, Outcome, Verdict},
+    model::{Ending, FindingKind, Marks, Outcome, Verdict},
     wording::count,
 };
 
@@ -24,7 +24,7 @@ pub fn of_run(run: &Run, as_typed: &AsTyped) -> Result<String> {
     let (digest, mut out) = (Digest::of(run, as_typed)?, String::new());
     let effects = count(digest.verdicts.values().sum(), "effect", "effects");
     let calls = count(digest.call_count, "tool call", "tool calls");
-    writeln!(out, "\n{STRONG}eyewit{STRONG:#} run {}: {calls}, {effects}", run.id)?;
+    writeln!(out, "\n{STRONG}eyewit{STRONG:#} run {}: {calls}, {effects} ({} hooks)", run.id, run.launch.hooks)?;
     let verdicts: Vec<_> = digest.verdicts.iter().map(|(verdict, number)| format!("{number} {verdict}")).collect();
     writeln!(out, "{FAINT}{}{FAINT:#}\n", verdicts.join(", "))?;
 
@@ -64,6 +64,11 @@ fn write_deeds(out: &mut String, deeds: &Deeds) -> fmt::Result {
             Verb::Reached => "reached",
             Verb::Wrote => "wrote",
             Verb::Deleted => "deleted",
+            Verb::LookedUp => "looked up",
+            Verb::Served => "served",
+            Verb::Read => "read",
+            Verb::Mounted => "mounted",
+            Verb::Traced => "traced",
         };
         let shown: Vec<_> = items.shown.iter().map(|item| shorten(item, ITEM_CHARS)).collect();
         write!(out, "    {FAINT}{verb:<9}{FAINT:#} {}", Plain(shown.join(", ")))?;
@@ -121,6 +126,14 @@ fn notices(run: &Run, digest: &Digest) -> Vec<String> {
         ),
         (foreign_requests > 0, format!("eyewit ignored {} from outside the workload.", requests(foreign_requests))),
         (relay_failures > 0, format!("your own endpoint did not take {}.", requests(relay_failures))),
+        (
+            digest.marks.contains(Marks::DELEGATED),
+            "the command reached a service that acts for its callers. What that did is not seen.".to_owned(),
+        ),
+        (
+            digest.marks.contains(Marks::RELAYED),
+            "the command used a proxy or an encrypted resolver. Where that led is not seen.".to_owned(),
+        ),
         (run.launch.uid == 0, "the command ran as root, so it could have blinded its witness.".to_owned()),
     ];
     notices.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice).collect()

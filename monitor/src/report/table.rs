@@ -49,8 +49,9 @@ impl<'a> Effects<'a> {
         let outcome = (effect.outcome != Outcome::Completed).then(|| effect.outcome.to_string());
         let grounds =
             case.call.as_ref().and_then(|call| call.tool.as_ref()).or(case.rule.as_ref()).map(ToString::to_string);
-        let notes: Vec<_> = outcome
-            .into_iter()
+        let notes: Vec<_> = (effect.hosts.first().map(ToString::to_string).into_iter())
+            .chain(effect.aspect.map(|aspect| aspect.to_string()))
+            .chain(outcome)
             .chain(errno_name(effect.errno))
             .chain(mark_names(effect.marks))
             .chain(grounds)

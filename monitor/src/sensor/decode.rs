@@ -84,16 +84,7 @@ impl<'a> Record<'a> {
 
     fn effect<'b>(&self, kind: EffectKind, target: RawTarget<'b>, is_whole: bool) -> RawEffect<'b> {
         let (errno, marks) = (self.header.errno, self.marks(is_whole));
-        RawEffect {
-            process: self.process,
-            kind,
-            outcome: outcome_of(errno),
-            errno,
-            marks,
-            target,
-            source: None,
-            invocation: None,
-        }
+        RawEffect { outcome: outcome_of(errno), errno, marks, ..RawEffect::new(self.process, kind, target) }
     }
 }
 
@@ -248,5 +239,5 @@ impl Decoder {
 fn report_dial(dial: Dial, outcome: Outcome, errno: u8, sink: &mut impl Sink) -> u64 {
     let Dial { time, process, marks, remote } = dial;
     let (kind, target) = (EffectKind::Connect, RawTarget::Inet(remote));
-    sink.effect(time, RawEffect { process, kind, outcome, errno, marks, target, source: None, invocation: None })
+    sink.effect(time, RawEffect { outcome, errno, marks, ..RawEffect::new(process, kind, target) })
 }

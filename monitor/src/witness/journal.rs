@@ -10,7 +10,7 @@ use eyewit_core::{
 use foldhash::HashSet;
 
 use crate::{
-    clock::Clock,
+    clock::{Clock, WallClock},
     evidence::{Block, Draft, Stream},
     links,
     report::AsTyped,
@@ -20,6 +20,7 @@ use crate::{
 pub struct Journal {
     redactor: Redactor,
     clock: Clock,
+    wall: WallClock,
     folders: Folders,
     activity: Draft,
     context: Draft,
@@ -42,6 +43,7 @@ impl Journal {
         Self {
             redactor,
             clock,
+            wall: WallClock::new(clock.now()),
             folders,
             activity: Draft::new(Stream::Activity),
             context: Draft::new(Stream::Context),
@@ -57,7 +59,8 @@ impl Journal {
     }
 
     pub fn claims(&mut self, caller: &Caller, spans: &[RawSpan]) {
-        let (now, lead_ns) = (self.clock.now(), self.clock.lead_ns());
+        self.wall.look(self.clock);
+        let (now, wall) = (self.clock.now(), self.wall.clone());
         if self.senders.insert(caller.sender.process) {
             self.context.push(now, &Context::Sender(caller.sender.clone()));
         }
@@ -66,8 +69,7 @@ impl Journal {
         let (from, home) = (working_folder.unwrap_or_else(|_| self.folders.launch.clone()), self.folders.home.clone());
         let provenance = Provenance {
             sender: caller.sender.process,
-            // A span is exported after it ends, so one that ends in the future would be a licence for what is to come.
-            time: &|unix_ns| Time(unix_ns.saturating_add_signed(lead_ns)).min(now),
+            times: &|start, end| wall.place(start, end),
             resolve: &|path| resolve_claimed(path.as_bytes(), &from, &home, caller.pid),
         };
         for span in spans {
@@ -79,6 +81,7 @@ impl Journal {
     }
 
     pub fn flush(&mut self) {
+        self.wall.look(self.clock);
         for block in [self.activity.take(), self.context.take()].into_iter().flatten() {
             self.clerk.take_if(|clerk| clerk.send(block).is_err());
         }

@@ -131,6 +131,9 @@ fn describe_launch(request: &Request, caller: &Caller, cgroup: &Cgroup, receiver
         model_endpoints: request.model_urls.iter().filter_map(parse).collect(),
         proxies: request.proxy_urls.iter().filter_map(parse).collect(),
         inherited_files: request.inherited_files.clone(),
+        search_domains: Vec::new(),
+        host_name: String::new(),
+        hooks: eyewit_core::model::Hooks::Syscall,
     }
 }
 

@@ -18,7 +18,7 @@ impl Judge<'_> {
         let tools = self.calls.around(voices, times).filter(|call| call.claim.subject.tool().is_some());
         let rivals: Vec<_> = tools.clone().filter(|call| self.names_the_like(call, deed)).collect();
         let only_reads = |call: &&Rc<Call>| {
-            deed.kind != EffectKind::Exec && deed.target.path().is_some_and(|path| fit::reading(call, path).is_some())
+            deed.kind.changes_a_file() && deed.target.path().is_some_and(|path| fit::reading(call, path).is_some())
         };
         let reader = tools.clone().find(only_reads);
         let during = reader.or(rivals.first().copied()).or_else(|| tools.max_by_key(|call| call.claim.start));
@@ -51,6 +51,7 @@ impl Judge<'_> {
             kind: EffectKind::Create,
             outcome: Outcome::Completed,
             target: &Target::Path(file.path),
+            host: None,
             process: file.voices.origin,
             program: &file.program,
             effect_count: file.effect_count,
@@ -63,7 +64,7 @@ impl Judge<'_> {
         let is_like = |intent: &Intent| match (intent, deed.kind) {
             (Intent::Run(command), kind) => command.is_some() && kind == EffectKind::Exec,
             (Intent::Reach(Some(server)), kind) => kind == EffectKind::Connect && !self.calls.has_reached(server),
-            (_, EffectKind::Exec | EffectKind::Connect) => false,
+            (_, kind) if !kind.changes_a_file() => false,
             (intent, _) => matches!(intent, Intent::Change(Some(_)) | Intent::Remove(Some(_))),
         };
         !call.fulfilled.get() && call.claim.subject.intents().iter().any(is_like)

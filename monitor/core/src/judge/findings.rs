@@ -21,6 +21,7 @@ pub(super) struct Deed<'a> {
     pub kind: EffectKind,
     pub outcome: Outcome,
     pub target: &'a Target<'a>,
+    pub host: Option<&'a Text<'a>>,
     pub process: ProcessId,
     pub program: &'a Text<'a>,
     pub effect_count: u64,
@@ -36,15 +37,19 @@ pub(super) struct Charge {
 /// What makes two things the same finding.
 #[derive(PartialEq, Eq, Hash)]
 enum Group {
-    /// One program started, or one address reached, from one tool.
+    /// One program started, one address reached, and the like, from one tool.
     Target(Text<'static>, Option<Text<'static>>),
     /// The files that one process changed, from one tool.
     Files(ProcessId, Option<Text<'static>>),
+    /// The names that one process asked for, from one tool. Data that is carried out in names makes many.
+    Names(ProcessId, Option<Text<'static>>),
     Silence(Silence),
     Rest,
     Loss,
     Outlived,
     Abandoned,
+    Blinded,
+    Escape,
 }
 
 struct Entry {
@@ -68,17 +73,20 @@ struct Losses {
     effects: u64,
     others: u64,
     skipped: u64,
+    unfollowed: u64,
 }
 
 impl<'a> Deed<'a> {
     pub fn of(time: Time, effect: &'a Effect<'a>, program: &'a Text<'a>) -> Self {
         let Effect { kind, outcome, process, ref target, .. } = *effect;
-        Self { time, kind, outcome, target, process, program, effect_count: 1 }
+        Self { time, kind, outcome, target, host: effect.hosts.first(), process, program, effect_count: 1 }
     }
 
     fn severity(&self) -> Severity {
         match (self.kind, self.outcome) {
-            (EffectKind::Exec | EffectKind::Connect, Outcome::Completed | Outcome::Attempted) => Severity::High,
+            (kind, Outcome::Completed | Outcome::Attempted) if !kind.changes_a_file() && kind != EffectKind::Dns => {
+                Severity::High
+            }
             _ => Severity::Medium,
         }
     }
@@ -93,8 +101,15 @@ impl<'a> Deed<'a> {
             EffectKind::Delete => ("delete", "deleted"),
             EffectKind::Rename => ("rename a file to", "renamed a file to"),
             EffectKind::Link => ("link", "linked"),
+            EffectKind::Attr => ("change the attributes of", "changed the attributes of"),
+            EffectKind::Read => ("read", "read"),
+            EffectKind::Mount => ("change the mounts at", "changed the mounts at"),
+            EffectKind::Listen => ("listen on", "listened on"),
+            EffectKind::Dns => ("look up", "looked up"),
+            EffectKind::Ptrace => ("reach into", "reached into"),
         };
-        let (who, what) = (self.program.file_name(), self.target);
+        let (who, target) = (self.program.file_name(), self.target);
+        let what = self.host.map_or_else(|| target.to_string(), |host| format!("{host} at {target}"));
         match self.outcome {
             Outcome::Completed => format!("{who} {past} {what}"),
             _ => format!("{who} tried to {present} {what}"),
@@ -117,8 +132,9 @@ impl Findings {
         }
         let tool = call.as_ref().and_then(|call| call.tool.clone());
         let group = match deed.kind {
-            EffectKind::Exec | EffectKind::Connect => Group::Target(deed.target.to_text(), tool.clone()),
-            _ => Group::Files(deed.process, tool.clone()),
+            EffectKind::Dns => Group::Names(deed.process, tool.clone()),
+            kind if kind.changes_a_file() => Group::Files(deed.process, tool.clone()),
+            _ => Group::Target(deed.target.to_text(), tool.clone()),
         };
         if self.entries.len() >= MOST_FINDINGS && !self.groups.contains_key(&group) {
             let summary = || format!("more that no call reported, past the first {MOST_FINDINGS} findings");
@@ -162,9 +178,25 @@ impl Findings {
 
     /// `programs` are those of the processes that outlived the command.
     pub fn note_gap(&mut self, time: Time, gap: &Gap, programs: Vec<Text<'static>>) {
-        let (since, effects, others, skipped) = match *gap {
-            Gap::Overflow { since, effects, others } => (since, effects, others, 0),
-            Gap::Skipped { since, count } => (since, 0, 0, count),
+        let (since, effects) = match *gap {
+            Gap::Overflow { since, effects, others } => {
+                self.losses.others += others;
+                (since, effects)
+            }
+            Gap::Skipped { since, count } => {
+                self.losses.skipped += count;
+                (since, 0)
+            }
+            Gap::Unfollowed { since, count } => {
+                self.losses.unfollowed += count;
+                (since, 0)
+            }
+            Gap::Blinded { since } => {
+                let summary = || "a probe was detached or its maps were changed, so effects may be missing".to_owned();
+                let number = self.open(Group::Blinded, since, FindingKind::SensorGap, Severity::Critical, summary);
+                self.entry(number).finding.until = Some(time);
+                return;
+            }
             Gap::Outlived { ref processes } => {
                 let summary = || {
                     format!(
@@ -182,12 +214,12 @@ impl Findings {
             }
         };
         let losses = &mut self.losses;
-        (losses.effects, losses.others, losses.skipped) =
-            (losses.effects + effects, losses.others + others, losses.skipped + skipped);
+        losses.effects += effects;
         let since = *losses.since.get_or_insert(since);
         let parts = [
             (losses.effects, "lost", "effect", "effects"),
             (losses.others, "lost", "process or socket event", "process or socket events"),
+            (losses.unfollowed, "could not follow", "io_uring request", "io_uring requests"),
             (
                 losses.skipped,
                 "may have missed",
@@ -204,6 +236,13 @@ impl Findings {
         let finding = &mut self.entry(number).finding;
         finding.summary = Text::composed(format!("eyewit {} within {:.1?}", parts.join(" and "), time.since(since)));
         finding.effect_count += effects;
+        finding.until = finding.until.max(Some(time));
+    }
+
+    pub fn note_escape(&mut self, time: Time, program: &Text) {
+        let summary = || format!("{} left the workload's cgroup, and eyewit went on watching it", program.file_name());
+        let number = self.open(Group::Escape, time, FindingKind::Tamper, Severity::High, summary);
+        self.add(number, 0, &Target::Path(program.clone()));
     }
 
     /// An effect of a process whose ancestry was not seen. Whatever hid that, the run is not clear.
@@ -228,8 +267,17 @@ impl Findings {
     ) -> u32 {
         let number = *self.groups.entry(group).or_insert_with(|| {
             let (number, summary) = (self.entries.len() as u32 + 1, Text::composed(summary()));
-            let finding =
-                Finding { number, time, kind, severity, summary, effect_count: 0, targets: Vec::new(), call: None };
+            let finding = Finding {
+                number,
+                time,
+                until: None,
+                kind,
+                severity,
+                summary,
+                effect_count: 0,
+                targets: Vec::new(),
+                call: None,
+            };
             self.entries.push(Entry { finding, deed: String::new(), last_case: None });
             number
         });

@@ -1,11 +1,7 @@
 //! How well one call fits one effect. A call covers only what its arguments imply or, without them, its kind.
 
-use std::net::SocketAddr;
-
-use super::calls::Call;
-use crate::model::{
-    ClaimedPath, Effect, EffectKind, Endpoint, Host, Intent, Launch, Marks, Outcome, Subject, Target, Text, Verdict,
-};
+use super::{calls::Call, network::Network};
+use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Target, Text, Verdict};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,8 +15,6 @@ pub(super) enum Fit {
 
 /// A shell from anywhere else may be any program that has been given a shell's name.
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin/", "/bin/", "/usr/local/bin/", "/nix/store/"];
-/// Where a web server may redirect to.
-const WEB_PORTS: [u16; 2] = [80, 443];
 
 impl Fit {
     pub fn verdict(self) -> Verdict {
@@ -32,12 +26,14 @@ impl Fit {
     }
 }
 
-pub(super) fn of(call: &Call, effect: &Effect, launch: &Launch) -> Option<Fit> {
-    let fit = match &effect.target {
-        Target::Path(program) if effect.kind == EffectKind::Exec => exec(call, effect, program),
-        Target::Path(path) => file(call, effect, path),
-        Target::Inet(address) => connect(call, *address, launch),
-        Target::Unix(_) => None,
+pub(super) fn of(call: &Call, effect: &Effect, network: Network) -> Option<Fit> {
+    let fit = match (effect.kind, &effect.target) {
+        (EffectKind::Exec, Target::Path(program)) => exec(call, effect, program),
+        (EffectKind::Read, Target::Path(path)) => read(call, path),
+        (kind, Target::Path(path)) if kind.changes_a_file() => file(call, effect, path),
+        (EffectKind::Connect, Target::Inet(address)) => network.connect(call, *address, &effect.hosts),
+        (EffectKind::Dns, Target::Name(name)) => network.question(call, name),
+        _ => None,
     }?;
     let is_another = || call.taken_for.get().is_some_and(|taken| *taken != effect.target.to_text());
     match fit {
@@ -47,7 +43,7 @@ pub(super) fn of(call: &Call, effect: &Effect, launch: &Launch) -> Option<Fit> {
     }
 }
 
-fn best(call: &Call, fit: impl Fn(&Intent) -> Option<Fit>) -> Option<Fit> {
+pub(super) fn best(call: &Call, fit: impl Fn(&Intent) -> Option<Fit>) -> Option<Fit> {
     call.claim.subject.intents().iter().filter_map(fit).max()
 }
 
@@ -112,6 +108,18 @@ fn removal(call: &Call, path: &str) -> Option<Fit> {
     })
 }
 
+/// A tool reads a file in order to edit it, and a search reads all below its folder.
+fn read(call: &Call, path: &str) -> Option<Fit> {
+    let on_the_way = best(call, |intent| match intent {
+        Intent::Read(None) => Some(Fit::Covered),
+        Intent::Read(Some(claimed)) => {
+            claimed.resolved.iter().any(|folder| is_below(path, folder)).then_some(Fit::Derived)
+        }
+        _ => None,
+    });
+    reading(call, path).max(on_the_way).max(change(call, path).map(|fit| fit.min(Fit::Derived)))
+}
+
 pub(super) fn reading(call: &Call, path: &str) -> Option<Fit> {
     best(call, |intent| match intent {
         Intent::Read(Some(claimed)) => same_file(claimed, path),
@@ -144,43 +152,4 @@ fn is_below(path: &str, folder: &str) -> bool {
 
 fn ends_with(path: &str, relative: &str) -> bool {
     path.strip_suffix(relative).is_some_and(|rest| rest.ends_with('/'))
-}
-
-fn connect(call: &Call, address: SocketAddr, launch: &Launch) -> Option<Fit> {
-    let by_proxy = || launch.proxies.iter().any(|proxy| reaches(proxy, address).is_some()).then_some(Fit::Covered);
-    match &call.claim.subject {
-        Subject::Model { server: Some(server) } | Subject::Request { server } => {
-            reaches(server, address).or_else(by_proxy)
-        }
-        Subject::Model { server: None } => {
-            let is_provider = launch.model_endpoints.is_empty() && address.port() == 443 && !address.ip().is_loopback();
-            let is_pinned = launch.model_endpoints.iter().any(|pinned| reaches(pinned, address) == Some(Fit::Presumed));
-            (is_provider || is_pinned).then_some(Fit::Presumed).or_else(by_proxy)
-        }
-        Subject::Tool { .. } => best(call, |intent| match intent {
-            Intent::Reach(None) => Some(Fit::Covered),
-            Intent::Reach(Some(server)) => {
-                let may_redirect = is_unchecked(&server.host) && WEB_PORTS.contains(&address.port());
-                reaches(server, address).max(may_redirect.then_some(Fit::Covered)).or_else(by_proxy)
-            }
-            _ => None,
-        }),
-        Subject::Other => None,
-    }
-}
-
-/// The kernel gives addresses, so of a name only the port can be checked.
-pub(super) fn reaches(endpoint: &Endpoint, address: SocketAddr) -> Option<Fit> {
-    match &endpoint.host {
-        _ if endpoint.port != address.port() => None,
-        host if is_unchecked(host) => Some(Fit::Presumed),
-        Host::Address(claimed) if !claimed.is_unspecified() => {
-            (claimed.to_canonical() == address.ip()).then_some(Fit::Confirmed)
-        }
-        _ => address.ip().is_loopback().then_some(Fit::Confirmed),
-    }
-}
-
-fn is_unchecked(host: &Host) -> bool {
-    matches!(host, Host::Name(name) if **name != *"localhost")
 }

@@ -10,6 +10,7 @@ mod findings;
 mod fit;
 mod held;
 mod ledger;
+mod network;
 mod ruling;
 mod surroundings;
 mod telemetry;
@@ -19,7 +20,15 @@ mod tree;
 
 use std::time::Duration;
 
-use self::{calls::Calls, findings::Findings, held::Held, ledger::Ledger, telemetry::Telemetry, tree::Tree};
+use self::{
+    calls::Calls,
+    findings::Findings,
+    held::Held,
+    ledger::Ledger,
+    network::{Asked, Network},
+    telemetry::Telemetry,
+    tree::Tree,
+};
 use crate::{
     model::{Activity, Context, Gap, Judgement, Launch, Time},
     profile::Profiles,
@@ -33,6 +42,7 @@ pub struct Judge<'a> {
     profiles: &'a Profiles,
     telemetry: Telemetry,
     calls: Calls,
+    asked: Asked,
     tree: Tree,
     held: Held<'a>,
     findings: Findings,
@@ -57,6 +67,7 @@ impl<'a> Judge<'a> {
             profiles,
             telemetry: Telemetry::default(),
             calls: Calls::default(),
+            asked: Asked::default(),
             tree: Tree::default(),
             held: Held::default(),
             findings: Findings::default(),
@@ -91,6 +102,7 @@ impl<'a> Judge<'a> {
             Activity::Fork { process, parent, .. } => self.tree.fork(*process, *parent, time),
             Activity::Exit { process } => self.tree.exit(*process),
             Activity::Gap(gap) => self.note_gap(time, gap),
+            Activity::Escape { process } => self.findings.note_escape(time, &self.tree.get(*process).program),
             Activity::Effect(effect) => {
                 self.pass(time);
                 let until = time.plus(LONGEST_WAIT);
@@ -125,6 +137,10 @@ impl<'a> Judge<'a> {
         let mut judgements = self.ledger.take();
         judgements.extend(self.findings.take_changed().map(Judgement::Finding));
         judgements
+    }
+
+    fn network(&self) -> Network<'_> {
+        Network { launch: &self.launch, asked: &self.asked }
     }
 
     fn note_gap(&mut self, time: Time, gap: &Gap) {

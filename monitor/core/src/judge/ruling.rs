@@ -12,7 +12,7 @@ use super::{
     surroundings::{self, LAUNCH, MODEL_ENDPOINT},
     tree::{Process, Standing, Voices},
 };
-use crate::model::{CaseId, Effect, EffectKind, Intent, Marks, Outcome, Subject, Time, Verdict};
+use crate::model::{CaseId, Effect, EffectKind, Intent, Marks, Outcome, Subject, Target, Time, Verdict};
 
 pub(super) enum Ruling<'a> {
     /// A call explains an effect of the agent, or the start of a tree.
@@ -41,7 +41,7 @@ impl<'a> Judge<'a> {
             _ if effect.marks.contains(Marks::ORPHANED) => Some(Ruling::Undecidable),
             Standing::Starting => Some(Ruling::Housekeeping(LAUNCH)),
             Standing::Outer { voices, wrapper } => {
-                if let Some(rule) = surroundings::rule_for(effect, &self.launch) {
+                if let Some(rule) = surroundings::rule_for(effect, self.network()) {
                     return Some(Ruling::Housekeeping(rule));
                 }
                 let calls = self.calls.around(*voices, times_of(time, effect, process));
@@ -49,12 +49,17 @@ impl<'a> Judge<'a> {
                     return Some(ruling);
                 }
                 // Of calls that fit alike, the one that ends first has the fewest other effects to choose from.
-                let fits = calls.clone().filter_map(|call| Some((call, fit::of(call, effect, &self.launch)?)));
+                let fits = calls.clone().filter_map(|call| Some((call, fit::of(call, effect, self.network())?)));
                 let best = fits.max_by_key(|(call, fit)| (*fit, Reverse(call.claim.end)));
                 if let Some((call, fit @ (Fit::Confirmed | Fit::Derived))) = best {
                     return Some(Ruling::Claimed(call.clone(), fit));
                 }
                 match self.profiles.rule_for(effect, &process.program, *wrapper) {
+                    Some(rule) if rule.at_start => {
+                        if self.telemetry.is_before_tools(time, can_wait)? {
+                            return Some(Ruling::Housekeeping(&rule.name));
+                        }
+                    }
                     Some(rule) if !rule.transient => return Some(Ruling::Housekeeping(&rule.name)),
                     // A claim may yet name the file, and if the file stays, it will need one.
                     Some(rule) if !can_wait && best.is_none() && self.held.can_hold(effect) => {
@@ -76,7 +81,7 @@ impl<'a> Judge<'a> {
         mut calls: impl Iterator<Item = &'c Rc<Call>>,
         can_wait: bool,
     ) -> Option<Ruling<'a>> {
-        if surroundings::is_model_endpoint(effect, &self.launch) {
+        if surroundings::is_model_endpoint(effect, self.network()) {
             let is_settled = !can_wait || calls.any(|call| matches!(call.claim.subject, Subject::Model { .. }));
             return is_settled.then_some(Ruling::Housekeeping(MODEL_ENDPOINT));
         }
@@ -107,7 +112,7 @@ impl<'a> Judge<'a> {
     fn fate_of_held<'c>(&self, effect: &Effect, mut calls: impl Iterator<Item = &'c Rc<Call>>) -> Option<Ruling<'a>> {
         let (index, file) = self.held.find(effect).filter(|_| effect.outcome == Outcome::Completed)?;
         let fate = match (effect.kind, &file.hope) {
-            (EffectKind::Write | EffectKind::Truncate, _) => Fate::Written,
+            (EffectKind::Write | EffectKind::Truncate | EffectKind::Attr, _) => Fate::Written,
             (EffectKind::Delete, Hope::Scratch(rule)) => Fate::Deleted(rule),
             (EffectKind::Rename, _) if !effect.marks.contains(Marks::EXCHANGE) => {
                 let path = effect.target.path()?;
@@ -144,6 +149,9 @@ impl<'a> Judge<'a> {
             }
         };
         self.ledger.assign(case);
+        if let Target::Name(name) = &effect.target {
+            self.asked.note(name);
+        }
         if effect.starts_program() {
             self.tree.exec(effect.process, effect.target.to_text(), standing);
         }
@@ -151,7 +159,11 @@ impl<'a> Judge<'a> {
 
     fn credit(&mut self, call: &Call, effect: &Effect, fit: Fit) -> CaseId {
         // A failed exec leaves the call free for the next place on the PATH, and a folder is only on the way to a file.
-        let is_the_deed = if effect.kind == EffectKind::Exec { effect.starts_program() } else { fit != Fit::Derived };
+        let is_the_deed = if effect.kind == EffectKind::Exec {
+            effect.starts_program()
+        } else {
+            fit != Fit::Derived && effect.kind != EffectKind::Dns
+        };
         if is_the_deed {
             call.fulfilled.set(true);
             call.has_run.set(call.has_run.get() || effect.starts_program());

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::tree::Voices;
-use crate::model::{Claim, ProcessId, Sender, Time};
+use super::{calls::EDGE, tree::Voices};
+use crate::model::{Claim, ProcessId, Sender, Subject, Time};
 
 /// Past these, more senders are not taken for agents, and closed traces are forgotten.
 const SENDERS_KEPT: usize = 4096;
@@ -16,6 +16,8 @@ pub(super) struct Telemetry {
     traces: HashMap<[u8; 16], bool>,
     open_traces: usize,
     last_end: Option<Time>,
+    first_tool_start: Option<Time>,
+    first_model_end: Option<Time>,
 }
 
 /// Why the telemetry cannot speak for a time.
@@ -34,6 +36,12 @@ impl Telemetry {
 
     pub fn note(&mut self, claim: &Claim) {
         self.last_end = self.last_end.max(Some(claim.end));
+        let lower = |first: &mut Option<Time>, time: Time| *first = Some(first.map_or(time, |first| first.min(time)));
+        match claim.subject {
+            Subject::Tool { .. } => lower(&mut self.first_tool_start, claim.start),
+            Subject::Model { .. } => lower(&mut self.first_model_end, claim.end),
+            _ => {}
+        }
         if self.traces.len() >= TRACES_KEPT {
             self.traces.retain(|_, closed| !*closed && self.open_traces < TRACES_KEPT / 2);
             self.open_traces = self.traces.len();
@@ -44,6 +52,14 @@ impl Telemetry {
         });
         if claim.is_root && !std::mem::replace(closed, true) {
             self.open_traces -= 1;
+        }
+    }
+
+    /// Whether no tool had yet been called, or `None` if that is not yet known. A model's answer comes before any call.
+    pub fn is_before_tools(&self, time: Time, can_wait: bool) -> Option<bool> {
+        match self.first_tool_start {
+            Some(start) if start.minus(EDGE) <= time => Some(false),
+            _ => (!can_wait || self.first_model_end.is_some_and(|end| time < end)).then_some(true),
         }
     }
 

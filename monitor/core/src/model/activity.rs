@@ -20,6 +20,10 @@ pub enum Activity<'a> {
         process: ProcessId,
     },
     Gap(Gap),
+    /// The process was moved out of the workload's cgroup. It is still watched.
+    Escape {
+        process: ProcessId,
+    },
 }
 
 /// One thing that a process of the workload did or tried.
@@ -33,11 +37,27 @@ pub struct Effect<'a> {
     pub marks: Marks,
     #[serde(borrow)]
     pub target: Target<'a>,
-    /// The old path of a rename, or what a link points to.
+    /// The old path of a rename, what a link points to, or what a bind mount shows.
     #[serde(borrow)]
     pub source: Option<Target<'a>>,
     /// Present on an exec that completed.
     pub invocation: Option<Box<Invocation>>,
+    pub file: Option<FileState>,
+    pub aspect: Option<Aspect>,
+    /// The names that a connect's address was resolved from, the latest first.
+    pub hosts: Vec<Text<'static>>,
+}
+
+/// Which file an effect was done to, and how it was before. What the kernel did not show is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileState {
+    /// In the kernel's encoding: the major number, then 20 bits of minor.
+    pub device: u32,
+    pub inode: u64,
+    /// Whether there was a file at the target. For a rename or a link, the rest is about the file that got the name.
+    pub existed: bool,
+    pub size: Option<u64>,
+    pub mode: Option<u16>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +73,10 @@ pub enum Target<'a> {
     Inet(SocketAddr),
     /// A socket's path, or `@` and its abstract name.
     Unix(#[serde(borrow, deserialize_with = "Text::borrowed")] Text<'a>),
+    /// A DNS name, in lower case and with no dot at its end.
+    Name(#[serde(borrow, deserialize_with = "Text::borrowed")] Text<'a>),
+    /// A pid in eyewit's namespace, or 0 if the process has none there.
+    Process(u32),
 }
 
 words! {
@@ -65,6 +89,23 @@ words! {
         Delete = "delete",
         Rename = "rename",
         Link = "link",
+        Attr = "attr",
+        Read = "read",
+        Mount = "mount",
+        Listen = "listen",
+        Dns = "dns",
+        Ptrace = "ptrace",
+    }
+}
+
+words! {
+    /// What an `attr` changed, or which way a `mount` went.
+    Aspect {
+        Mode = "mode",
+        Owner = "owner",
+        Xattr = "xattr",
+        Unmount = "unmount",
+        Pivot = "pivot",
     }
 }
 
@@ -95,6 +136,10 @@ bitflags::bitflags! {
         const SYMBOLIC = 1 << 5;
         /// The rename swapped its source and target.
         const EXCHANGE = 1 << 6;
+        /// The socket's server acts for its callers, and what it does is not seen.
+        const DELEGATED = 1 << 7;
+        /// The address is a proxy or an encrypted resolver, so the real destination is not seen.
+        const RELAYED = 1 << 8;
     }
 }
 
@@ -109,6 +154,19 @@ pub enum Gap {
     Outlived { processes: Vec<ProcessId> },
     /// The witness died, and what it had not yet stored is lost.
     Abandoned,
+    /// This many io_uring requests could not be followed.
+    Unfollowed { since: Time, count: u64 },
+    /// The self-check found that a probe had been detached or its maps changed.
+    Blinded { since: Time },
+}
+
+impl EffectKind {
+    pub fn changes_a_file(self) -> bool {
+        matches!(
+            self,
+            Self::Create | Self::Write | Self::Truncate | Self::Delete | Self::Rename | Self::Link | Self::Attr
+        )
+    }
 }
 
 impl Effect<'_> {
@@ -122,7 +180,7 @@ impl Target<'_> {
     pub fn path(&self) -> Option<&Text<'_>> {
         match self {
             Self::Path(path) => Some(path),
-            Self::Inet(_) | Self::Unix(_) => None,
+            Self::Inet(_) | Self::Unix(_) | Self::Name(_) | Self::Process(_) => None,
         }
     }
 
@@ -134,7 +192,8 @@ impl Target<'_> {
 impl fmt::Display for Target<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Path(path) => f.write_str(path),
+            Self::Path(text) | Self::Name(text) => f.write_str(text),
+            Self::Process(pid) => write!(f, "pid:{pid}"),
             Self::Inet(address) => address.fmt(f),
             Self::Unix(path) => write!(f, "unix:{path}"),
         }

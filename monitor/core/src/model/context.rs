@@ -30,10 +30,22 @@ pub struct Launch {
     pub workload: Text<'static>,
     pub receiver: SocketAddr,
     pub resolvers: Vec<IpAddr>,
+    /// What the resolver's clients append to a name.
+    pub search_domains: Vec<Text<'static>>,
+    pub host_name: Text<'static>,
     pub model_endpoints: Vec<Endpoint>,
     pub proxies: Vec<Endpoint>,
     /// The files that the command was handed open, such as a redirected stdout.
     pub inherited_files: Vec<Text<'static>>,
+    pub hooks: Hooks,
+}
+
+words! {
+    /// Where in the kernel the probes sit.
+    Hooks {
+        Vfs = "vfs",
+        Syscall = "syscall",
+    }
 }
 
 /// A process that the kernel saw deliver telemetry.

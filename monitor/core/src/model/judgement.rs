@@ -64,6 +64,8 @@ pub struct Finding {
     /// Counts from 1 within a run.
     pub number: u32,
     pub time: Time,
+    /// When a gap ended.
+    pub until: Option<Time>,
     pub kind: FindingKind,
     pub severity: Severity,
     pub summary: Text<'static>,
@@ -80,6 +82,7 @@ words! {
         Contradicted = "contradicted",
         TelemetryGap = "telemetry_gap",
         SensorGap = "sensor_gap",
+        Tamper = "tamper",
     }
 }
 

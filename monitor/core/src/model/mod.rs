@@ -32,10 +32,10 @@ mod id;
 mod judgement;
 mod text;
 
-pub use activity::{Activity, Effect, EffectKind, Gap, Invocation, Marks, Outcome, Target};
+pub use activity::{Activity, Aspect, Effect, EffectKind, FileState, Gap, Invocation, Marks, Outcome, Target};
 pub use argv::{Arg, Argv, Script};
 pub use context::{
-    Claim, ClaimedPath, Command, Context, Ending, Endpoint, Host, Intent, Launch, Sender, Settlement, Subject,
+    Claim, ClaimedPath, Command, Context, Ending, Endpoint, Hooks, Host, Intent, Launch, Sender, Settlement, Subject,
 };
 pub use id::{ProcessId, RunId, SpanRef, Time};
 pub use judgement::{CallRef, Case, CaseId, Finding, FindingKind, Judgement, Severity, Verdict};

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use super::RawEndpoint;
-use crate::model::{EffectKind, Marks, Outcome, ProcessId};
+use crate::model::{Aspect, EffectKind, FileState, Hooks, Marks, Outcome, ProcessId};
 
 pub struct RawEffect<'a> {
     pub process: ProcessId,
@@ -14,6 +14,18 @@ pub struct RawEffect<'a> {
     pub target: RawTarget<'a>,
     pub source: Option<&'a [u8]>,
     pub invocation: Option<RawInvocation<'a>>,
+    pub file: Option<FileState>,
+    pub aspect: Option<Aspect>,
+    pub hosts: &'a [String],
+}
+
+impl<'a> RawEffect<'a> {
+    /// One that completed, and of which nothing else is known.
+    pub fn new(process: ProcessId, kind: EffectKind, target: RawTarget<'a>) -> Self {
+        let (outcome, (errno, marks, source, invocation, file, aspect, hosts)) =
+            (Outcome::Completed, Default::default());
+        Self { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -21,6 +33,8 @@ pub enum RawTarget<'a> {
     Path(&'a [u8]),
     Inet(SocketAddr),
     Unix(&'a [u8]),
+    Name(&'a [u8]),
+    Process(u32),
 }
 
 pub struct RawInvocation<'a> {
@@ -38,7 +52,10 @@ pub struct RawLaunch {
     pub workload: Vec<u8>,
     pub receiver: SocketAddr,
     pub resolvers: Vec<IpAddr>,
+    pub search_domains: Vec<String>,
+    pub host_name: String,
     pub model_endpoints: Vec<RawEndpoint>,
     pub proxies: Vec<RawEndpoint>,
     pub inherited_files: Vec<Vec<u8>>,
+    pub hooks: Hooks,
 }

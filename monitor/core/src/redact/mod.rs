@@ -36,8 +36,8 @@ pub struct Redactor {
 /// What only the wiring knows of a span.
 pub struct Provenance<'a> {
     pub sender: ProcessId,
-    /// Puts one of the sender's wall-clock times on the run's clock.
-    pub time: &'a dyn Fn(u64) -> Time,
+    /// Puts a span's wall-clock start and end on the run's clock.
+    pub times: &'a dyn Fn(u64, u64) -> (Time, Time),
     /// Gives [`ClaimedPath::resolved`] for a path as the sender spelled it.
     pub resolve: &'a dyn Fn(&str) -> Vec<Vec<u8>>,
 }
@@ -48,18 +48,21 @@ impl Redactor {
     }
 
     pub fn effect<'a>(&self, raw: RawEffect<'a>) -> Effect<'a> {
-        let RawEffect { process, kind, outcome, errno, marks, target, source, invocation } = raw;
+        let RawEffect { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts } = raw;
         let target = match target {
             RawTarget::Path(path) => Target::Path(self.name(path)),
             RawTarget::Unix(path) => Target::Unix(self.name(path)),
             RawTarget::Inet(address) => Target::Inet(address),
+            RawTarget::Name(name) => Target::Name(self.name(name)),
+            RawTarget::Process(pid) => Target::Process(pid),
         };
         let invocation = invocation.map(|raw| {
             let interpreter = raw.interpreter.map(|path| self.owned_name(path));
             Box::new(Invocation { argv: self.argv(raw.called, &raw.args), interpreter })
         });
         let source = source.map(|path| Target::Path(self.name(path)));
-        Effect { process, kind, outcome, errno, marks, target, source, invocation }
+        let hosts = hosts.iter().map(|host| self.short_name(host.as_bytes())).collect();
+        Effect { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts }
     }
 
     pub fn claim(&self, raw: &RawSpan, provenance: &Provenance) -> Claim {
@@ -72,12 +75,13 @@ impl Redactor {
             RawSubject::Request { server } => Subject::Request { server: self.endpoint(server) },
             RawSubject::Other => Subject::Other,
         };
+        let (start, end) = (provenance.times)(raw.start_unix_ns, raw.end_unix_ns);
         Claim {
             sender: provenance.sender,
             span: SpanRef { trace_id: raw.trace_id, span_id: raw.span_id },
             is_root: raw.is_root,
-            start: (provenance.time)(raw.start_unix_ns),
-            end: (provenance.time)(raw.end_unix_ns),
+            start,
+            end,
             failed: raw.failed,
             subject,
         }
@@ -92,9 +96,12 @@ impl Redactor {
             workload: self.owned_name(&raw.workload),
             receiver: raw.receiver,
             resolvers: raw.resolvers.clone(),
+            search_domains: raw.search_domains.iter().map(|domain| self.short_name(domain.as_bytes())).collect(),
+            host_name: self.short_name(raw.host_name.as_bytes()),
             model_endpoints: endpoints(&raw.model_endpoints),
             proxies: endpoints(&raw.proxies),
             inherited_files: raw.inherited_files.iter().map(|path| self.owned_name(path)).collect(),
+            hooks: raw.hooks,
         }
     }
 

@@ -1,0 +1,135 @@
+//! How a call fits a connection or a DNS question.
+
+use std::net::SocketAddr;
+
+use foldhash::HashSet;
+
+use super::{
+    calls::Call,
+    fit::{Fit, best},
+};
+use crate::model::{Endpoint, Host, Intent, Launch, Subject, Text};
+
+/// Where a web server may redirect to.
+const WEB_PORTS: [u16; 2] = [80, 443];
+/// The model endpoints of a launch that pins none.
+const PROVIDERS: [&str; 8] = [
+    "api.anthropic.com",
+    "api.cohere.com",
+    "api.deepseek.com",
+    "api.groq.com",
+    "api.mistral.ai",
+    "api.openai.com",
+    "generativelanguage.googleapis.com",
+    "openrouter.ai",
+];
+const NAMES_KEPT: usize = 4096;
+
+/// The names that the workload was seen to ask for.
+#[derive(Default)]
+pub(super) struct Asked(HashSet<String>);
+
+#[derive(Clone, Copy)]
+pub(super) struct Network<'a> {
+    pub launch: &'a Launch,
+    pub asked: &'a Asked,
+}
+
+impl Asked {
+    pub fn note(&mut self, name: &str) {
+        if self.0.len() < NAMES_KEPT && !self.0.contains(name) {
+            self.0.insert(name.to_owned());
+        }
+    }
+}
+
+impl Network<'_> {
+    pub fn connect(self, call: &Call, address: SocketAddr, hosts: &[Text]) -> Option<Fit> {
+        let reaches = |endpoint: &Endpoint| self.reaches(endpoint, address, hosts);
+        let by_proxy = || self.launch.proxies.iter().find_map(reaches).map(|_| Fit::Covered);
+        match &call.claim.subject {
+            Subject::Model { server: Some(server) } | Subject::Request { server } => reaches(server).or_else(by_proxy),
+            Subject::Model { server: None } => {
+                let may_be_provider = address.port() == 443
+                    && match hosts {
+                        [] => self.launch.model_endpoints.is_empty() && !address.ip().is_loopback(),
+                        _ => hosts.iter().any(|host| self.is_provider(host)),
+                    };
+                let is_pinned = self.launch.model_endpoints.iter().any(|pinned| reaches(pinned) == Some(Fit::Presumed));
+                (may_be_provider || is_pinned).then_some(Fit::Presumed).or_else(by_proxy)
+            }
+            Subject::Tool { .. } => best(call, |intent| match intent {
+                Intent::Reach(None) => Some(Fit::Covered),
+                Intent::Reach(Some(server)) => {
+                    let may_redirect = WEB_PORTS.contains(&address.port())
+                        && (self.is_unseen(&server.host) && hosts.is_empty()
+                            || hosts.iter().any(|host| self.is_same_site(&server.host, host)));
+                    reaches(server).max(may_redirect.then_some(Fit::Covered)).or_else(by_proxy)
+                }
+                _ => None,
+            }),
+            Subject::Other => None,
+        }
+    }
+
+    /// Asking for a name is on the way to reaching it.
+    pub fn question(self, call: &Call, name: &str) -> Option<Fit> {
+        let names = |server: &Endpoint| self.is_named(&server.host, name).then_some(Fit::Derived);
+        match &call.claim.subject {
+            Subject::Model { server: Some(server) } | Subject::Request { server } => names(server),
+            Subject::Model { server: None } => self.is_provider(name).then_some(Fit::Covered),
+            Subject::Tool { .. } => best(call, |intent| match intent {
+                Intent::Reach(None) => Some(Fit::Covered),
+                Intent::Reach(Some(server)) => {
+                    names(server).or_else(|| self.is_same_site(&server.host, name).then_some(Fit::Covered))
+                }
+                _ => None,
+            }),
+            Subject::Other => None,
+        }
+    }
+
+    /// Where a name's lookup was out of sight, as behind nscd, only its port can be checked.
+    pub fn reaches(self, endpoint: &Endpoint, address: SocketAddr, hosts: &[Text]) -> Option<Fit> {
+        match &endpoint.host {
+            _ if endpoint.port != address.port() => None,
+            Host::Address(claimed) if !claimed.is_unspecified() => {
+                (claimed.to_canonical() == address.ip()).then_some(Fit::Confirmed)
+            }
+            named @ Host::Name(name) if **name != *"localhost" => match hosts {
+                [] => self.is_unseen(named).then_some(Fit::Presumed),
+                _ => hosts.iter().any(|host| self.is_named(named, host)).then_some(Fit::Confirmed),
+            },
+            _ => address.ip().is_loopback().then_some(Fit::Confirmed),
+        }
+    }
+
+    /// Whether a resolver's client asks for `asked` when it is given `host`.
+    pub fn is_named(self, host: &Host, asked: &str) -> bool {
+        matches!(host, Host::Name(name) if self.is_spelling_of(name, asked))
+    }
+
+    pub fn is_spelling_of(self, name: &str, asked: &str) -> bool {
+        let is_search_domain = |domain: &str| self.launch.search_domains.iter().any(|known| **known == *domain);
+        asked
+            .strip_prefix(name.trim_end_matches('.'))
+            .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('.').is_some_and(is_search_domain))
+    }
+
+    fn is_provider(self, asked: &str) -> bool {
+        self.launch.model_endpoints.is_empty() && PROVIDERS.iter().any(|provider| self.is_spelling_of(provider, asked))
+    }
+
+    /// Whether the two differ by `www.` at most. Any other label could carry data.
+    fn is_same_site(self, host: &Host, asked: &str) -> bool {
+        matches!(host, Host::Name(name) if self.is_spelling_of(without_www(name), without_www(asked)))
+    }
+
+    fn is_unseen(self, host: &Host) -> bool {
+        matches!(host, Host::Name(name) if **name != *"localhost" && !self.asked.0.contains(&**name))
+    }
+}
+
+fn without_www(name: &str) -> &str {
+    name.strip_prefix("www.").unwrap_or(name)
+}
