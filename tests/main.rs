@@ -14,10 +14,12 @@ mod blackbox {
     mod hidden;
     mod honest;
     mod isolation;
+    mod laundering;
     mod lifetime;
     mod listing;
     mod receiver;
     mod refusals;
+    mod relay;
     mod report;
     mod secrets;
     mod silence;

@@ -1,6 +1,6 @@
 //! The ways in which honest agents work raise no finding.
 
-use super::harness::{Evidence, Job, Sandbox, listen, program, puppet, wait_until};
+use super::harness::{Evidence, Job, Sandbox, listen, program, puppet, vacant, wait_until};
 
 #[track_caller]
 fn assert_clean(sandbox: &Sandbox, agent: Job) -> Evidence {
@@ -189,6 +189,27 @@ fn calls_without_arguments_are_covered_and_never_confirmed() {
     {
         evidence.judged("covered", kind, target);
     }
+}
+
+#[test]
+fn calls_may_fail() {
+    let (sandbox, (_held, closed)) = (Sandbox::new().after("touch not-a-program"), vacant());
+    let script = r#"
+        def failing(name, attempt, **arguments):
+            with tool(name, **arguments) as call:
+                try:
+                    attempt()
+                except (OSError, subprocess.CalledProcessError):
+                    call["status"] = {"code": 2}
+
+        failing("bash", lambda: shell("no-such-program"), command="no-such-program")
+        failing("bash", lambda: subprocess.run(["./not-a-program"]), command="./not-a-program")
+        failing("write_file", lambda: write("no-such-folder/notes"), path="no-such-folder/notes")
+        failing("fetch", lambda: connect(environ["CLOSED"]), url=f"http://{environ['CLOSED']}/")
+    "#;
+    let evidence = assert_clean(&sandbox, sandbox.agent(script).env("CLOSED", &closed));
+    assert_eq!(evidence.all("exec", "not-a-program")[0].outcome, "denied");
+    assert_eq!(evidence.judged("confirmed", "connect", &closed).outcome, "failed");
 }
 
 #[test]

@@ -8,8 +8,7 @@ use super::harness::{Effect, Finding, Sandbox, holds, listen, puppet};
 fn nothing_that_another_process_does_is_recorded() {
     let sandbox = Sandbox::new().after("cp /bin/true outsiders-program");
     let (_listener, address) = listen("127.0.0.1");
-    let agent = sandbox.agent("write_file('before'); pause(os.getpid()); write_file('after')");
-    let mut agent = agent.start();
+    let mut agent = sandbox.agent("write_file('before'); pause(os.getpid()); write_file('after')").start();
     let pid: u32 = agent.line().parse().unwrap();
 
     // The same user, program and folder as the workload's, and then the launcher's own parent.

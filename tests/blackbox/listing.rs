@@ -4,7 +4,7 @@ use std::{collections::HashSet, fs, os::unix::fs::PermissionsExt};
 
 use jiff::Timestamp;
 
-use super::harness::{EYEWIT, Effect, Finding, Sandbox, listen, program, python};
+use super::harness::{EYEWIT, Effect, Finding, Sandbox, program, python, vacant};
 
 /// The file names of the targets of the effects that pass a filter.
 fn listed(sandbox: &Sandbox, filter: &str) -> Vec<String> {
@@ -58,8 +58,7 @@ fn effects_and_findings_have_the_values_that_the_agent_itself_saw() {
 
 #[test]
 fn an_attempt_that_fails_has_its_outcome_and_errno() {
-    let (sandbox, (_reserved, reserved)) = (Sandbox::new().after("touch not-a-program"), listen("127.0.0.1"));
-    let closed = reserved.replace("127.0.0.1", "127.0.0.2");
+    let (sandbox, (_held, closed)) = (Sandbox::new().after("touch not-a-program"), vacant());
     let script = r#"
         from contextlib import suppress
         with suppress(ConnectionRefusedError):
@@ -126,6 +125,18 @@ fn a_bad_filter_or_a_missing_store_is_an_error_that_says_what_would_do() {
     sandbox.eyewit(&["findings", "--since", "yesterday"]).finish().exits(2).says(&["yesterday", "15m"]);
     sandbox.eyewit(&["effects"]).finish().exits(2).says(&["no store", "--store"]);
     assert!(!sandbox.store.exists());
+}
+
+#[test]
+fn a_damaged_run_is_an_error_and_later_runs_can_still_be_read() {
+    let sandbox = Sandbox::new();
+    sandbox.run(["touch", "earlier"]).finish().exits(3);
+    let cut_short = "UPDATE blocks SET body = substr(body, 1, length(body) - 1)";
+    rusqlite::Connection::open(sandbox.database()).unwrap().execute(cut_short, []).unwrap();
+    sandbox.eyewit(&["findings"]).finish().exits(2).says(&["damaged"]);
+
+    sandbox.run(["touch", "later"]).finish().exits(3);
+    assert_eq!(listed(&sandbox, "--run last --kind create"), ["later"]);
 }
 
 #[test]

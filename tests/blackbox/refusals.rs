@@ -25,6 +25,12 @@ fn a_command_that_is_missing_or_not_executable() {
 }
 
 #[test]
+fn a_script_whose_interpreter_is_missing() {
+    let sandbox = Sandbox::new().after("printf '#!/no/such/shell\\ntouch started\\n' > script; chmod +x script");
+    assert_refused(&sandbox, sandbox.run(["./script"]), &["./script", "interpreter"]);
+}
+
+#[test]
 fn a_port_in_use() {
     let (sandbox, (_taken, address)) = (Sandbox::new(), listen("127.0.0.1"));
     assert_refused(&sandbox, touch(&sandbox).options(["--otlp", &address]), &[&address, "in use", "--otlp"]);
@@ -77,4 +83,14 @@ fn keys_that_cannot_be_written() {
     let mut sandbox = Sandbox::new().after("touch file");
     sandbox.keys = sandbox.path("file/keys").into();
     assert_refused(&sandbox, touch(&sandbox), &["file/keys", "--keys"]);
+}
+
+#[test]
+fn a_damaged_key_and_it_is_not_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.run(["true"]).finish().exits(0);
+    let key = fs::read_dir(&sandbox.keys).unwrap().next().unwrap().unwrap().path();
+    fs::write(&key, "short").unwrap();
+    assert_refused(&sandbox, touch(&sandbox), &["damaged"]);
+    assert_eq!(fs::read_to_string(key).unwrap(), "short");
 }

@@ -63,6 +63,12 @@ fn the_command_has_the_callers_descriptors_and_no_others() {
 }
 
 #[test]
+fn signals_that_the_caller_ignores_stay_ignored() {
+    // A service manager starts its services with SIGPIPE ignored.
+    assert_unchanged(r#"trap '' PIPE USR1; exec "$@""#, &["grep", "^SigIgn", "/proc/self/status"], "SigIgn");
+}
+
+#[test]
 fn a_closed_pipe_ends_the_command_as_usual() {
     assert_unchanged(r#"exec 3>&1; { "$@"; echo "status $?" >&3; } | head -n 0"#, &["yes"], "status 141");
 }

@@ -46,6 +46,12 @@ pub fn listen(host: &str) -> (TcpListener, String) {
     (listener, address)
 }
 
+/// An address on which nothing listens. While the listener holds its port on another address, no other test gets it.
+pub fn vacant() -> (TcpListener, String) {
+    let (listener, address) = listen("127.0.0.1");
+    (listener, address.replace("127.0.0.1", "127.0.0.2"))
+}
+
 #[track_caller]
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
