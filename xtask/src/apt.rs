@@ -32,25 +32,37 @@ pub fn install(host: &Host, package: &str) -> Result<()> {
 
 /// Unpacks packages into the cache, with those of their dependencies that this machine lacks.
 pub fn unpack(host: &Host, packages: &[&str]) -> Result<PathBuf> {
-    let sh = &host.sh;
-    unpack_as(host, &packages.join("+"), || {
-        let plan = cmd!(sh, "apt-get install --simulate --no-install-recommends {packages...}").read()?;
-        let lacking = plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
-        Ok(packages.iter().copied().chain(lacking).map(String::from).collect())
-    })
+    unpack_as(host, &packages.join("+"), None, |options| with_dependencies(host, options, packages))
+}
+
+/// Unpacks packages for any architecture with all their dependencies, which makes a root file system.
+pub fn unpack_system(host: &Host, architecture: &str, packages: &[&str]) -> Result<PathBuf> {
+    let name = format!("{}+{architecture}", packages.join("+"));
+    unpack_as(host, &name, Some(architecture), |options| with_dependencies(host, options, packages))
 }
 
 /// Unpacks the newest package whose name fits a regular expression, alone.
-pub fn unpack_newest(host: &Host, name: &str, pattern: &str) -> Result<PathBuf> {
-    let sh = &host.sh;
-    unpack_as(host, name, || {
-        let found = cmd!(sh, "apt-cache search --names-only {pattern}").read()?;
+pub fn unpack_newest(host: &Host, architecture: &str, name: &str, pattern: &str) -> Result<PathBuf> {
+    unpack_as(host, name, Some(architecture), |options| {
+        let found = cmd!(host.sh, "apt-cache {options...} search --names-only {pattern}").read()?;
         let newest = found.lines().filter_map(|line| line.split(' ').next()).max_by_key(|package| numbers(package));
         Ok(vec![newest.with_context(|| format!("apt has no package like {pattern}"))?.to_owned()])
     })
 }
 
-fn unpack_as(host: &Host, name: &str, choose: impl Fn() -> Result<Vec<String>>) -> Result<PathBuf> {
+fn with_dependencies(host: &Host, options: &[String], packages: &[&str]) -> Result<Vec<String>> {
+    let plan = cmd!(host.sh, "apt-get {options...} install --simulate --no-install-recommends {packages...}").read()?;
+    let lacking = plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next());
+    Ok(packages.iter().copied().chain(lacking).map(String::from).collect())
+}
+
+/// With an architecture, apt is asked as if on an empty machine of that kind. `choose` gets apt's options.
+fn unpack_as(
+    host: &Host,
+    name: &str,
+    architecture: Option<&str>,
+    choose: impl Fn(&[String]) -> Result<Vec<String>>,
+) -> Result<PathBuf> {
     let sh = &host.sh;
     let tree = host.cache("debian").join(name);
     if tree.exists() {
@@ -60,19 +72,50 @@ fn unpack_as(host: &Host, name: &str, choose: impl Fn() -> Result<Vec<String>>) 
     ensure!(which("apt-get").is_some(), "there is no apt here: {}", mend());
 
     say(format_args!("Downloading {name}, to unpack and not to install"));
+    let mut options = vec!["-oAPT::Sandbox::User=root".to_owned()];
+    if let Some(architecture) = architecture {
+        options.extend(empty_machine(host, architecture)?);
+    }
+    let options = &options[..];
     let scratch = tempfile::tempdir_in(sh.create_dir(host.cache("debian"))?)?;
     let _inside = sh.push_dir(scratch.path());
     let download = || -> Result<()> {
-        let packages = choose()?;
-        Ok(cmd!(sh, "apt-get download -qq -o APT::Sandbox::User=root {packages...}").quiet().run()?)
+        let packages = choose(options)?;
+        Ok(cmd!(sh, "apt-get {options...} download -qq {packages...}").quiet().run()?)
     };
-    // Only fresh lists need root, so try without them first.
-    download().or_else(|_| update(host).and_then(|()| download())).with_context(mend)?;
+    let refresh = || match architecture {
+        Some(_) => Ok(cmd!(sh, "apt-get {options...} update -qq").quiet().ignore_status().run()?),
+        None => update(host),
+    };
+    // This machine's own lists need root to refresh, so try without that first.
+    let is_unlisted = architecture.is_some_and(|it| sh.read_dir(lists(host, it)).is_ok_and(|lists| lists.len() < 2));
+    if is_unlisted || download().is_err() {
+        refresh().and_then(|()| download()).with_context(mend)?;
+    }
     for package in sh.read_dir(".")? {
         cmd!(sh, "dpkg-deb --extract {package} tree").quiet().run()?;
     }
     fs::rename(scratch.path().join("tree"), &tree)?;
     Ok(tree)
+}
+
+fn lists(host: &Host, architecture: &str) -> PathBuf {
+    host.cache("apt").join(architecture).join("lists")
+}
+
+/// The options that give apt this machine's sources, but a state of its own in the cache.
+fn empty_machine(host: &Host, architecture: &str) -> Result<Vec<String>> {
+    host.sh.create_dir(lists(host, architecture).join("partial"))?;
+    let state = host.cache("apt").join(architecture);
+    host.sh.write_file(state.join("status"), "")?;
+    let state = state.display();
+    Ok(vec![
+        format!("-oAPT::Architecture={architecture}"),
+        format!("-oAPT::Architectures={architecture}"),
+        format!("-oDir::State={state}"),
+        format!("-oDir::State::status={state}/status"),
+        format!("-oDir::Cache={state}"),
+    ])
 }
 
 /// Refreshes the package lists, once for the whole task.

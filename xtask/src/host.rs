@@ -25,6 +25,13 @@ impl Host {
         let root = Path::new(&manifest).parent().context("xtask is outside a workspace")?.to_owned();
         // This program is TARGET/PROFILE/xtask, wherever cargo was told to put TARGET.
         let target = env::current_exe()?.ancestors().nth(2).context("xtask is outside a target folder")?.to_owned();
+        // These describe xtask. Build scripts that saw them would run again at every change between a task and cargo.
+        let is_ours =
+            |name: &OsStr| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it));
+        for (name, _) in env::vars_os().filter(|(name, _)| is_ours(name)) {
+            // SAFETY: no other thread has been started.
+            unsafe { env::remove_var(name) };
+        }
         let sh = Shell::new()?;
         sh.change_dir(&root);
         Ok(Self { sh, root, target, is_root: fs::metadata("/proc/self")?.uid() == 0 })

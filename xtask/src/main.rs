@@ -3,6 +3,7 @@
 mod apt;
 mod bench;
 mod cargo;
+mod conformance;
 mod demo;
 mod guest;
 mod host;
@@ -23,7 +24,7 @@ use crate::host::Host;
 enum Task {
     /// Watch a real agent twice: honest, then with a poisoned tool
     Demo,
-    /// Run the linters and the unit, black-box and guest tests
+    /// Run the linters and the unit, black-box, conformance and guest tests
     Test(test::Options),
     /// Measure eyewit beside bpftrace and auditd
     Bench(bench::Options),

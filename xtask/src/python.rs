@@ -37,12 +37,17 @@ fn venv(host: &Host) -> Result<PathBuf> {
     let sh = &host.sh;
     let venv = host.cache("venv");
     if !(venv.join("bin/pip").exists() && venv.join("bin/python").exists()) {
-        // Debian ships this part of Python separately.
-        if cmd!(sh, "python3 -c 'import ensurepip'").quiet().ignore_stderr().run().is_err() {
-            apt::install(host, "python3-venv")?;
-        }
+        require_venv(host, "python3")?;
         say("Creating a Python environment");
         cmd!(sh, "python3 -m venv --clear {venv}").quiet().run().context("the tasks need Python 3 with venv")?;
     }
     Ok(venv)
+}
+
+/// Debian ships this part of Python separately.
+pub fn require_venv(host: &Host, python: &str) -> Result<()> {
+    match cmd!(host.sh, "{python} -c 'import ensurepip'").quiet().ignore_stderr().run() {
+        Ok(()) => Ok(()),
+        Err(_) => apt::install(host, "python3-venv"),
+    }
 }

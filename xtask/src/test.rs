@@ -4,32 +4,43 @@ use anyhow::Result;
 use clap::ValueEnum;
 use xshell::cmd;
 
-use crate::guest::{Guest, Kernel};
+use crate::conformance::{self, Selection};
+use crate::guest::{Architecture, Guest, Kernel};
 use crate::host::{Host, say};
 use crate::{apt, cargo, demo, probes, python};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// Only the guest tests
+    /// Only the conformance suite, on this machine
+    Host,
+    /// Only the conformance suite, in guests
+    Conformance,
+    /// Only the tests with ordinary users at a terminal, in guests
+    Users,
+    /// Only what runs in guests: `conformance` and `users`
     Guest,
-    /// Everything: the guest tests on every kernel, and the demo too
+    /// Only the conformance suite, in arm64 guests
+    Arm64,
+    /// Everything: the default, and then real work in a guest, arm64 and the demo
     Full,
 }
 
 #[derive(clap::Args)]
 pub struct Options {
     suite: Option<Suite>,
-    /// The kernels for the guest tests [default: 6.12, or all for `full`]
+    /// The kernels for guests [default: all]
     #[arg(long, value_delimiter = ',')]
     kernel: Vec<Kernel>,
-    /// Run only the guest tests whose names contain this
-    #[arg(long)]
-    filter: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(host: &Host, options: &Options) -> Result<()> {
-    let full = options.suite == Some(Suite::Full);
-    if options.suite != Some(Suite::Guest) {
+    let (suite, selection) = (options.suite, &options.selection);
+    let kernels = if options.kernel.is_empty() { Kernel::value_variants() } else { &options.kernel };
+    let is_full = suite == Some(Suite::Full);
+    let is_in = |parts: &[Suite]| is_full || suite.is_none_or(|suite| parts.contains(&suite));
+    if is_in(&[]) {
         probes::check(host)?;
         lint_python(host)?;
         lint_shell(host)?;
@@ -37,13 +48,22 @@ pub fn run(host: &Host, options: &Options) -> Result<()> {
         unit_tests(host)?;
         black_box_tests(host)?;
     }
-    let kernels = match options.kernel.as_slice() {
-        [] if full => Kernel::value_variants(),
-        [] => &[Kernel::V6_12],
-        chosen => chosen,
-    };
-    guest_tests(host, kernels, options.filter.as_deref())?;
-    if full {
+    if is_in(&[Suite::Host]) {
+        conformance::on_this_machine(host, selection)?;
+    }
+    if is_in(&[Suite::Guest, Suite::Conformance]) {
+        conformance::in_guests(host, Architecture::Amd64, kernels, selection)?;
+    }
+    if is_in(&[Suite::Guest, Suite::Users]) {
+        user_tests(host, kernels, &selection.filter)?;
+    }
+    if is_full {
+        conformance::in_guests(host, Architecture::Amd64, kernels, &selection.only_real_work())?;
+    }
+    if is_full || suite == Some(Suite::Arm64) {
+        conformance::in_guests(host, Architecture::Arm64, kernels, selection)?;
+    }
+    if is_full {
         demo::run(host)?;
     }
     say("All passed");
@@ -106,7 +126,7 @@ fn black_box_tests(host: &Host) -> Result<()> {
     Ok(tests.env("EYEWIT_TEST_PYTHON", python).quiet().run()?)
 }
 
-fn guest_tests(host: &Host, kernels: &[Kernel], filter: Option<&str>) -> Result<()> {
+fn user_tests(host: &Host, kernels: &[Kernel], filter: &[String]) -> Result<()> {
     // Under emulation a debug build spends most of each test reading the kernel's BTF.
     let eyewit = cargo::release_eyewit(host)?;
     let tests = cargo::build(host, &["--package", "eyewit-guest-tests", "--test", "guest"])?;
@@ -117,9 +137,9 @@ fn guest_tests(host: &Host, kernels: &[Kernel], filter: Option<&str>) -> Result<
 
     // They count the kernel's BPF programs and eyewit's processes, so they take turns.
     let mut command = vec!["guest-tests".into(), "--test-threads=1".into()];
-    command.extend(filter.map(String::from));
+    command.extend_from_slice(filter);
     for &kernel in kernels {
-        say(format_args!("Running the guest tests on Linux {kernel}"));
+        say(format_args!("Running the users' tests on Linux {kernel}"));
         guest.run(host, kernel, &command, |line| println!("{line}"))?;
     }
     Ok(())

@@ -14,6 +14,7 @@ use crate::host::walk;
 
 const FOLDER: u32 = 0o040_000;
 const FILE: u32 = 0o100_000;
+const LINK: u32 = 0o120_000;
 
 /// Everything in it belongs to root.
 #[derive(Default)]
@@ -31,17 +32,47 @@ struct Entry {
 
 impl Image {
     pub fn write(&mut self, path: impl AsRef<Path>, permissions: u32, content: impl Into<Vec<u8>>) {
-        let path = path.as_ref();
+        self.add(path.as_ref(), FILE | permissions, content.into());
+    }
+
+    pub fn link(&mut self, path: impl AsRef<Path>, text: impl AsRef<Path>) {
+        self.add(path.as_ref(), LINK | 0o777, text.as_ref().as_os_str().as_encoded_bytes().into());
+    }
+
+    /// Gives a file of the image a second name.
+    pub fn duplicate(&mut self, old: &str, new: &str) -> Result<()> {
+        let Entry { mode, content } = self.entries.get(Path::new(old)).with_context(|| format!("there is no {old}"))?;
+        self.add(Path::new(new), *mode, content.clone());
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, mode: u32, content: Vec<u8>) {
         for folder in path.ancestors().skip(1) {
             self.entries.insert(folder.to_owned(), Entry { mode: FOLDER | 0o755, content: Vec::new() });
         }
-        self.entries.insert(path.to_owned(), Entry { mode: FILE | permissions, content: content.into() });
+        self.entries.insert(path.to_owned(), Entry { mode, content });
     }
 
     /// Copies a file in, following links. Everyone may read it, whatever the umask was here.
     pub fn file(&mut self, path: impl AsRef<Path>, source: &Path) -> Result<()> {
         let content = fs::read(source).with_context(|| format!("cannot read {}", source.display()))?;
         self.write(path, if source.metadata()?.mode() & 0o100 == 0 { 0o644 } else { 0o755 }, content);
+        Ok(())
+    }
+
+    /// Copies in unpacked packages, without what only people read.
+    pub fn packages(&mut self, tree: &Path) -> Result<()> {
+        for source in walk(tree)? {
+            let path = Path::new("/").join(source.strip_prefix(tree)?);
+            let is_prose =
+                ["doc", "info", "locale", "man"].iter().any(|it| path.starts_with(format!("/usr/share/{it}")));
+            match source.read_link() {
+                _ if is_prose => {}
+                Ok(text) => self.link(path, text),
+                Err(_) if source.is_file() => self.file(path, &source)?,
+                Err(_) => {}
+            }
+        }
         Ok(())
     }
 

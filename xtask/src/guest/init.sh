@@ -22,10 +22,14 @@ ln -s /run /var/run
 hostname localhost
 echo '127.0.0.1 localhost' > /etc/hosts
 ip link set lo up
+for module in /modules/*; do
+    [ ! -e "$module" ] || insmod "$module"
+done
 
+# The kernel's command line names the two ports.
 status=0
-sh /command < /dev/null > /dev/ttyS1 2>&1 || status=$?
+sh /command < /dev/null > "${output:?}" 2>&1 || status=$?
 # Setting a port's modes waits until its output has left, even if a stray process still holds it open.
-stty -F /dev/ttyS1 sane
-echo "$status" > /dev/ttyS2
+stty -F "$output" sane
+echo "$status" > "${verdict:?}"
 poweroff -f

@@ -6,68 +6,57 @@
 
 mod accounts;
 mod image;
+mod machine;
 
-use std::fmt;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
 use xshell::cmd;
 
 pub use self::image::Image;
+pub use self::machine::{Architecture, Kernel};
 use crate::apt;
 use crate::host::Host;
 
 /// The longest that any guest may live.
 const LIMIT: &str = "25m";
 
-/// A series of Debian's cloud kernels.
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Kernel {
-    #[value(name = "6.1")]
-    V6_1,
-    #[value(name = "6.12")]
-    V6_12,
-}
-
-impl fmt::Display for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
-    }
-}
-
-impl Kernel {
-    fn vmlinuz(self, host: &Host) -> Result<PathBuf> {
-        let pattern = format!("^linux-image-{}\\..*-cloud-amd64$", self.to_string().replace('.', "\\."));
-        let tree = apt::unpack_newest(host, &format!("linux-image-{self}-cloud-amd64"), &pattern)?;
-        let boot = host.sh.read_dir(tree.join("boot"))?;
-        boot.into_iter().find(|path| path.to_string_lossy().contains("/boot/vmlinuz")).context("no vmlinuz in /boot")
-    }
-}
-
 pub struct Guest {
     pub image: Image,
     /// One CPU, whose clock gains a nanosecond with each instruction, so that timings are counts and repeat.
     pub counts_instructions: bool,
+    /// The kernel modules to load, each after those that it needs.
+    pub modules: &'static [&'static str],
+    architecture: Architecture,
 }
 
 impl Guest {
     /// A guest with BusyBox, the usual mounts, cgroup v2 and loopback.
     pub fn new(host: &Host) -> Result<Self> {
+        Self::with_packages(host, Architecture::Amd64, &[])
+    }
+
+    /// The same, with these of Debian's packages and all that they depend on.
+    pub fn with_packages(host: &Host, architecture: Architecture, packages: &[&str]) -> Result<Self> {
         ensure!(cfg!(target_arch = "x86_64"), "guests run this machine's programs, and only x86-64 is provided for");
-        apt::require(host, "qemu-system-x86_64", "qemu-system-x86")?;
+        let (qemu, package) = architecture.qemu();
+        apt::require(host, qemu, package)?;
         let mut image = Image::default();
-        image.file("/bin/busybox", &apt::unpack(host, &["busybox-static"])?.join("bin/busybox"))?;
+        let packages = [&["busybox-static"], packages].concat();
+        image.packages(&apt::unpack_system(host, &architecture.to_string(), &packages)?)?;
         image.write("/init", 0o755, include_str!("init.sh"));
-        Ok(Self { image, counts_instructions: false })
+        Ok(Self { image, counts_instructions: false, modules: &[], architecture })
     }
 
     /// Boots, runs the command, and hands over each line of its output. Succeeds only if the command did.
     pub fn run(&mut self, host: &Host, kernel: Kernel, command: &[String], mut output: impl FnMut(&str)) -> Result<()> {
         let sh = &host.sh;
-        let vmlinuz = kernel.vmlinuz(host)?;
+        let vmlinuz = kernel.file(host, self.architecture, "vmlinuz")?;
+        for (order, name) in self.modules.iter().enumerate() {
+            let module = kernel.file(host, self.architecture, &format!("{name}.ko"))?;
+            self.image.file(format!("/modules/{order}"), &module)?;
+        }
         let scratch = tempfile::tempdir_in(sh.create_dir(host.cache("guests"))?)?;
         let _inside = sh.push_dir(scratch.path());
         let words: Vec<_> = command.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
@@ -79,12 +68,16 @@ impl Guest {
         } else {
             ("-smp 2", "")
         };
-        let qemu = cmd!(sh, "timeout --foreground {LIMIT} qemu-system-x86_64")
-            .args("-accel tcg -cpu max -m 3072 -nic none -display none -no-reboot".split(' '))
+        let (qemu, (board, terminals)) = (self.architecture.qemu().0, self.architecture.board());
+        let qemu = cmd!(sh, "timeout --foreground {LIMIT} {qemu}")
+            .args("-accel tcg -m 3072 -nic none -display none -no-reboot".split(' '))
             .args(machine.split(' '))
-            .args("-serial file:console -serial stdio -serial file:verdict -initrd initrd -kernel".split(' '))
+            .args("-chardev file,id=console,path=console -chardev file,id=verdict,path=verdict".split(' '))
+            .args("-chardev stdio,id=output".split(' '))
+            .args(board.split_whitespace())
+            .args(["-initrd", "initrd", "-kernel"])
             .arg(vmlinuz)
-            .args(["-append", &format!("console=ttyS0 quiet oops=panic panic=-1 {settings}")]);
+            .args(["-append", &format!("{terminals} quiet oops=panic panic=-1 {settings}")]);
         let mut qemu = Command::from(qemu).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         for line in BufReader::new(qemu.stdout.take().context("no pipe from QEMU")?).split(b'\n') {
             output(String::from_utf8_lossy(&line?).trim_end());
