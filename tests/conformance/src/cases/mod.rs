@@ -1,0 +1,72 @@
+//! Every case, by subject.
+
+mod attributes;
+mod clock;
+#[cfg(target_arch = "x86_64")]
+mod compat;
+mod dns;
+mod exec;
+mod files;
+mod gaps;
+mod io_uring;
+mod lineage;
+mod listen;
+mod memory;
+mod mounts;
+mod names;
+mod paths;
+mod ptrace;
+mod refusals;
+mod sensitive;
+mod settings;
+mod sockets;
+mod writes;
+
+use crate::case::{Case, Group, Setting};
+use crate::oracle;
+
+/// A program that does nothing.
+const TRUE: &str = "/usr/bin/true";
+
+pub const GROUPS: &[Group] = &[
+    Group::new("files", files::CASES).on_each_file_system(),
+    Group::new("attributes", attributes::CASES).on_each_file_system(),
+    Group::new("paths", paths::CASES).on_each_file_system(),
+    Group::new("names", names::CASES).on_each_file_system(),
+    Group::new("writes", writes::CASES).on_each_file_system(),
+    Group::new("folding", writes::FOLDING),
+    Group::new("refusals", refusals::CASES).on_each_file_system(),
+    Group::new("sensitive", sensitive::CASES).on_each_file_system(),
+    Group::new("secrets", sensitive::IN_KNOWN_PLACES),
+    Group::new("mounts", mounts::CASES).on_each_file_system(),
+    Group::new("exec", exec::CASES).on_each_file_system(),
+    Group::new("argv", exec::ARGV),
+    Group::new("memory", memory::CASES),
+    #[cfg(target_arch = "x86_64")]
+    Group::new("compat", compat::CASES),
+    Group::new("sockets", sockets::CASES),
+    Group::new("unix", sockets::UNIX).on_each_file_system(),
+    Group::new("listen", listen::CASES),
+    Group::new("dns", dns::CASES),
+    Group::new("ptrace", ptrace::CASES),
+    Group::new("lineage", lineage::CASES),
+    Group::new("io_uring", io_uring::CASES).on_each_file_system(),
+    Group::new("oracle", oracle::RANDOM).on_each_file_system(),
+    Group::new("configured", settings::CONFIGURED).with(Setting::Configured),
+    Group::new("contained", settings::ANYWHERE).with(Setting::Contained),
+    Group::new("hybrid", settings::ANYWHERE).with(Setting::Hybrid).in_a_guest(),
+    Group::new("automatic", settings::AUTOMATIC).with(Setting::Automatic).in_a_guest(),
+    Group::new("escape", lineage::ESCAPE).raising("tamper"),
+    Group::new("overload", gaps::OVERLOAD).raising("sensor_gap"),
+    Group::new("detached", gaps::DETACHED).raising("sensor_gap").in_a_guest(),
+    Group::new("emptied", gaps::EMPTIED).raising("sensor_gap").in_a_guest(),
+    Group::new("unmarked", gaps::UNMARKED).raising("sensor_gap").in_a_guest(),
+    Group::new("clock", clock::CASES).with(Setting::Apart).in_a_guest(),
+];
+
+pub const REAL_WORK: Group = Group::new("real_work", oracle::REAL_WORK).with(Setting::Apart);
+
+pub fn find(group: &str, case: &str) -> Option<&'static Case> {
+    let mut groups = GROUPS.iter().chain([&REAL_WORK]);
+    groups.find(|its| its.name == group)?.cases.iter().find(|its| its.name == case)
+}
