@@ -4,4 +4,5 @@
 
 pub mod layout;
 pub mod record;
+pub mod sieve;
 pub mod syscall;

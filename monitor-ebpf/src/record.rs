@@ -3,6 +3,9 @@
 //! A file is told as a *walk* and a *name*. The walk is the kernel's own path: its components from the leaf to the root of
 //! the file system, each followed by `/`, then an [`Anchor`]. The name, if any, is a path as the caller spelled it, which
 //! starts from the walk. A socket address is a name that holds a `sockaddr`.
+//!
+//! Where a path can only be told before an operation, and its result only after, the record is *staged*: a
+//! [`Kind::Outcome`] with the same `detail` completes it.
 
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
 
@@ -20,6 +23,10 @@ pub enum Kind {
     /// `detail` is the parent's id, or 0 for a process that entered the workload from outside.
     Fork,
     Exit,
+    /// The process was moved out of the workload's cgroup.
+    Escape,
+    /// Completes a staged record with its `errno` and, if that had none, its `file`.
+    Outcome,
     /// The target name is a stretch of the arguments of the `Exec` that follows, and `detail` is its offset.
     Argv,
     /// The target is the binary, the source is the file as named to `execve`, and `detail` is the arguments' length.
@@ -28,15 +35,43 @@ pub enum Kind {
     Dial,
     /// That handshake ended, with `errno`. The target name is the local address.
     Answer,
-    /// Any other connection or first datagram, with its outcome. If its name is unverified, `detail` is the socket's family.
+    /// Any other connection or first datagram, with its outcome. `detail` is the socket's family.
     Connect,
+    Listen,
+    /// Bytes that were sent to port 53. `detail` tells the socket, the target name is a [`Packet`], and the source name
+    /// is the bytes. It has no `process`, and for TCP no `pid`.
+    Query,
+    /// Likewise, from port 53.
+    Reply,
     Create,
     Write,
     Truncate,
     Delete,
     Rename,
     Link,
+    Mode,
+    Owner,
+    Xattr,
+    /// A file that passed the sieve was opened to be read.
+    Read,
+    Mount,
+    Unmount,
+    Pivot,
+    /// `detail` is the pid of the process that was reached into.
+    Trace,
 }
+
+impl Kind {
+    /// Whether it is no effect, but tells how to read others.
+    pub const fn is_context(self) -> bool {
+        matches!(self, Self::Fork | Self::Exit | Self::Escape | Self::Outcome | Self::Argv | Self::Answer | Self::Reply)
+    }
+}
+
+/// The `errno` of an operation whose result was not seen.
+pub const UNSEEN: u8 = 254;
+/// The `errno` of an [`Kind::Outcome`] that says that the staged record was no attempt at an effect.
+pub const VOID: u8 = 255;
 
 /// The bits of [`Header::marks`].
 pub mod mark {
@@ -57,6 +92,12 @@ pub mod mark {
     pub const SYMBOLIC: u16 = 1 << 7;
     /// A rename swapped its source and target.
     pub const EXCHANGE: u16 = 1 << 8;
+    pub const STAGED: u16 = 1 << 9;
+    /// The call acts on what a link at the end of the target name points to.
+    pub const FOLLOW: u16 = 1 << 10;
+    pub const FOLLOW_SOURCE: u16 = 1 << 11;
+    /// The target of an exec may be the dynamic loader, and the source walk is the working folder.
+    pub const LOADER: u16 = 1 << 12;
 }
 
 /// Indexes of [`Header::parts`], in the order in which the parts follow the header.
@@ -80,6 +121,41 @@ pub struct Header {
     pub errno: u8,
     pub marks: u16,
     pub parts: [u16; 4],
+    pub file: FileState,
+}
+
+/// A file's identity, and its state before the effect.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct FileState {
+    pub inode: u64,
+    pub size: u64,
+    pub device: u32,
+    pub mode: u16,
+    /// Bits of [`known`].
+    pub known: u16,
+}
+
+/// The bits of [`FileState::known`].
+pub mod known {
+    pub const IDENTITY: u16 = 1 << 0;
+    pub const EXISTED: u16 = 1 << 1;
+    pub const SIZE: u16 = 1 << 2;
+    pub const MODE: u16 = 1 << 3;
+    pub const ALL: u16 = IDENTITY | EXISTED | SIZE | MODE;
+}
+
+/// Where some bytes of DNS went to or came from.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Packet {
+    /// An IPv4 address is given as IPv4-mapped.
+    pub server: [u8; 16],
+    /// The inode number of the socket's network namespace.
+    pub network: u32,
+    /// TCP's number for the first of the bytes.
+    pub sequence: u32,
+    pub is_stream: u32,
 }
 
 /// Where a walk ended: the root of this file system, reached through this mount.
@@ -96,7 +172,9 @@ pub struct Anchor {
 #[repr(C)]
 pub struct Losses {
     pub effects: u64,
-    /// Forks, exits and the ends of handshakes.
+    /// Forks, exits and other records that are no effects.
     pub others: u64,
+    /// Requests that the hooks could not follow, and that may have been effects.
+    pub unfollowed: u64,
     pub last_ns: u64,
 }

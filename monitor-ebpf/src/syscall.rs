@@ -1,6 +1,8 @@
-//! How the `syscall` hook set reads a call. The sensor fills these in for the machine, so one object serves any ABI.
+//! How the probes read a syscall. The sensor fills these in for the machine, so one object serves any ABI.
 
 use bytemuck::{NoUninit, Pod, Zeroable};
+
+use crate::record::Kind;
 
 /// Syscall numbers are below this.
 pub const NUMBERS: usize = 512;
@@ -25,9 +27,16 @@ pub struct Registers {
 #[repr(C)]
 pub struct Call {
     pub operation: Operation,
+    /// What an [`Operation::Change`] is recorded as.
+    pub kind: Kind,
     pub target: Operands,
     pub source: Operands,
     pub flags: u8,
+    pub _padding: u8,
+    pub marks: u16,
+    /// If this bit is among the flags, `flag_marks` are flipped.
+    pub flag: u16,
+    pub flag_marks: u16,
 }
 
 /// A descriptor, and a name that starts from it.
@@ -37,6 +46,11 @@ pub struct Operands {
     pub descriptor: u8,
     pub name: u8,
 }
+
+pub const RENAME_EXCHANGE: u16 = 0x2;
+pub const AT_SYMLINK_NOFOLLOW: u16 = 0x100;
+pub const AT_REMOVEDIR: u16 = 0x200;
+pub const AT_SYMLINK_FOLLOW: u16 = 0x400;
 
 /// Stands for an argument that the call lacks, and reads as 0.
 pub const ABSENT: u8 = 6;
@@ -58,15 +72,21 @@ pub enum Operation {
     Allocate,
     /// `mmap`, whose protection is the argument before its flags.
     Map,
+    /// The first 32-bit `mmap`, whose arguments are behind a pointer.
+    MapIndirect,
+    Protect,
     Ioctl,
-    Truncate,
-    MakeNode,
-    MakeFolder,
-    Delete,
-    DeleteFolder,
-    Rename,
-    Link,
-    Symlink,
+    /// `io_submit`.
+    Submit,
+    /// Changes the file that the operands name or, without a name, the descriptor's.
+    Change,
+    Mount,
+    Bind,
+    Listen,
+    /// `ptrace`, whose request is its flags. The pid stands in the descriptor's place, here and in `ReachPid`.
+    Trace,
+    ReachPid,
+    ReachPidfd,
     /// The address's length is the argument after it, here and in `SendTo`.
     Connect,
     SendTo,
@@ -81,6 +101,15 @@ impl Operands {
 }
 
 impl Call {
-    pub const IGNORED: Self =
-        Self { operation: Operation::Ignore, target: Operands::NONE, source: Operands::NONE, flags: ABSENT };
+    pub const IGNORED: Self = Self {
+        operation: Operation::Ignore,
+        kind: Kind::Write,
+        target: Operands::NONE,
+        source: Operands::NONE,
+        flags: ABSENT,
+        _padding: 0,
+        marks: 0,
+        flag: 0,
+        flag_marks: 0,
+    };
 }

@@ -4,7 +4,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File, OpenOptions},
     io::{self, Write},
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     thread,
     time::Duration,
@@ -23,7 +23,7 @@ const LEASES: &str = "/run/eyewit";
 const REMOVAL: (u32, Duration) = (200, Duration::from_millis(10));
 
 pub struct Cgroup {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Its path as `/proc/PID/cgroup` gives it.
     pub name: PathBuf,
     lease: Option<Lease>,
@@ -62,11 +62,6 @@ impl Cgroup {
                 anyhow::anyhow!("{error:#}\nThe witness has to be root, with cgroup v2 mounted writable.")
             })?;
         Ok(cgroup)
-    }
-
-    /// The number that the probes know it by.
-    pub fn id(&self) -> Result<u64> {
-        Ok(fs::metadata(&self.folder)?.ino())
     }
 
     pub fn add(&self, pid: i32) -> Result<()> {

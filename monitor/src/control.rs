@@ -10,11 +10,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use eyewit_core::model::Severity;
+use eyewit_core::model::{Hooks, Severity};
 use nix::sys::socket::{self, ControlMessage, ControlMessageOwned, MsgFlags, UnixCredentials};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{doctor::Check, evidence::Places, receiver::Upstreams};
+use crate::{doctor::Check, evidence::Places, receiver::Upstreams, sensor::Sensitive};
 
 const LARGEST_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -22,7 +22,7 @@ const LARGEST_MESSAGE_BYTES: usize = 16 << 20;
 pub enum ToWitness {
     /// Comes with the caller's stderr, for the log.
     Watch(Box<Request>),
-    Examine(Places),
+    Examine(Places, Option<Hooks>),
     /// From the command's own process, just before its exec. The kernel says which process that is.
     Enrol,
     CommandEnded,
@@ -54,6 +54,8 @@ pub struct Request {
     pub upstreams: Upstreams,
     pub otlp: SocketAddr,
     pub places: Places,
+    pub hooks: Option<Hooks>,
+    pub sensitive: Sensitive,
     /// Whether the report goes to a terminal, where commands may be shown as typed.
     pub is_live: bool,
     pub log_filter: String,

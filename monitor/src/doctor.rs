@@ -1,9 +1,12 @@
 //! `eyewit doctor`: tries each thing that a run needs, with the code that a run uses, and says how to mend what fails.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+};
 
 use anyhow::{Result, bail};
-use eyewit_core::model::RunId;
+use eyewit_core::model::{Hooks, RunId};
 use nix::sys::utsname::uname;
 use serde::{Deserialize, Serialize};
 
@@ -13,14 +16,9 @@ use crate::{
     control::{ToLauncher, ToWitness},
     evidence::Places,
     launcher::{self, summon},
-    sensor::{self, Sensor},
+    sensor::{self, Brief, Resolver, Sensitive, Sensor},
     witness::{Caller, Clerk},
 };
-
-/// What the probes see, and the ways round them.
-pub const SIGHT: &str = "\
-The syscall hook set sees exec; TCP, UDP and Unix connections; and files created, written, truncated, deleted, renamed
-and linked. It does not see file operations through io_uring, reads, or changes of mode and owner.";
 
 #[derive(Serialize, Deserialize)]
 pub struct Check {
@@ -33,7 +31,7 @@ fn check(subject: &str, result: Result<String>) -> Check {
     Check { subject: subject.to_owned(), result: result.map_err(|error| format!("{error:#}")) }
 }
 
-pub fn examine(places: &Places) -> Vec<Check> {
+pub fn examine(places: &Places, hooks: Option<Hooks>) -> Vec<Check> {
     let kernel = uname().map(|name| format!("Linux {} on {}", name.release().display(), name.machine().display()));
     let mut checks = vec![
         check("kernel", kernel.map_err(Into::into)),
@@ -42,26 +40,35 @@ pub fn examine(places: &Places) -> Vec<Check> {
     ];
     // Nobody is asked for a password only to hear the same again.
     if checks.iter().all(|check| check.result.is_ok()) {
-        checks.extend(ask_witness(places).unwrap_or_else(|error| vec![check("privilege", Err(error))]));
+        checks.extend(ask_witness(places, hooks).unwrap_or_else(|error| vec![check("privilege", Err(error))]));
     }
     checks
 }
 
-fn ask_witness(places: &Places) -> Result<Vec<Check>> {
+fn ask_witness(places: &Places, hooks: Option<Hooks>) -> Result<Vec<Check>> {
     let witness = summon::witness()?;
-    witness.send(&ToWitness::Examine(places.absolute()?), None)?;
+    witness.send(&ToWitness::Examine(places.absolute()?, hooks), None)?;
     match launcher::hear(&witness)?.message {
         ToLauncher::Examined(checks) => Ok(checks),
         _ => bail!("the witness answered out of turn"),
     }
 }
 
-pub fn as_witness(caller: &Caller, places: &Places) -> Vec<Check> {
+pub fn as_witness(caller: &Caller, places: &Places, hooks: Option<Hooks>) -> Vec<Check> {
     let clock = Clock::start();
     let probes = || {
         let cgroup = Cgroup::create(caller.pid, RunId::from(getrandom::u64()?))?;
-        Sensor::start(cgroup.id()?, SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), clock)?;
-        Ok("the syscall hook set loads and attaches".to_owned())
+        let (root, receiver) = (Path::new("/"), SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
+        let (sensitive, resolver) = (&Sensitive::new(&[], root, root)?, &Resolver::of_this_machine());
+        let brief = Brief { cgroup: &cgroup.folder, hooks, sensitive, resolver, proxies: Vec::new(), receiver };
+        let sensor = Sensor::start(brief, clock)?;
+        let (hooks, fallback) = sensor.hooks();
+        sensor.leave_until_exit();
+        let fallback = fallback.map(|cause| format!("\nThe vfs set does not: {cause}.")).unwrap_or_default();
+        Ok(format!(
+            "the {hooks} hook set loads and attaches{fallback}\nNot seen: {}.",
+            hooks.blind_spots().join(";\n  ")
+        ))
     };
     let (store, keys) = (places.store(caller.uid), places.keys());
     let privilege = if caller.uid.is_root() { "you are root" } else { "sudo starts the witness" };

@@ -6,7 +6,7 @@ use core::{ffi::c_void, mem::MaybeUninit, ptr};
 
 use aya_ebpf::helpers::generated as helper;
 use bytemuck::Pod;
-use eyewit_ebpf::layout::{FIELDS, Field, Offsets};
+use eyewit_ebpf::layout::{FIELDS, Field, MISSING, Offsets};
 
 #[unsafe(no_mangle)]
 static OFFSETS: Offsets = [0; FIELDS.len()];
@@ -22,6 +22,11 @@ pub fn opaque<T: Copy>(value: &T) -> T {
 #[inline(always)]
 pub fn offset(field: Field) -> u64 {
     opaque(&OFFSETS[field as usize]).into()
+}
+
+#[inline(always)]
+pub fn has(field: Field) -> bool {
+    offset(field) != MISSING.into()
 }
 
 /// The address of a kernel object.
@@ -42,6 +47,35 @@ impl Object {
     #[inline(always)]
     pub fn member(self, field: Field) -> Self {
         Self(self.0 + offset(field))
+    }
+
+    /// The object that this one is embedded in.
+    #[inline(always)]
+    pub fn container(self, field: Field) -> Self {
+        Self(self.0 - offset(field))
+    }
+
+    /// A number that stands for it. The verifier lets no typed pointer be hashed, but does the difference of two.
+    #[inline(always)]
+    pub fn token<const TYPED: bool>(self) -> u64 {
+        if TYPED { opaque(&self.0.wrapping_sub(opaque(&(&raw const OFFSETS as u64)))) } else { self.0 }
+    }
+
+    /// The same address, with its type forgotten, so that code which gets it from many hooks is checked alike.
+    #[inline(always)]
+    pub fn untyped(self) -> Self {
+        Object(&raw const self as u64).value()
+    }
+
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self == Self::NULL
+    }
+
+    /// For code that serves both kinds of object: a load if the verifier knows its type, and otherwise a copy.
+    #[inline(always)]
+    pub fn get<const TYPED: bool, T: Pod>(self, field: Field) -> T {
+        if TYPED { self.load(field) } else { self.read(field) }
     }
 
     /// One plain load. It takes an object whose type the verifier knows: a hook's argument, or one loaded from it.
@@ -73,6 +107,23 @@ impl Object {
     }
 }
 
+/// Whose memory something is in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Kernel,
+    User,
+}
+
+impl Memory {
+    #[inline(always)]
+    pub fn read<T: Pod>(self, address: u64) -> T {
+        match self {
+            Self::Kernel => Object(address).value(),
+            Self::User => read_user(address),
+        }
+    }
+}
+
 /// A value in the caller's memory. A bad address reads as zero.
 #[inline(always)]
 pub fn read_user<T: Pod>(address: u64) -> T {
@@ -88,6 +139,31 @@ pub fn read_user<T: Pod>(address: u64) -> T {
 pub fn now_ns() -> u64 {
     // SAFETY: the helper takes no arguments.
     unsafe { helper::bpf_ktime_get_boot_ns() }
+}
+
+/// Far cheaper to read than the time.
+#[inline(always)]
+pub fn jiffies() -> u64 {
+    // SAFETY: the helper takes no arguments.
+    unsafe { helper::bpf_jiffies64() }
+}
+
+/// Returns the value before. `core` offers no atomic addition on this target, though the machine has one.
+///
+/// # Safety
+///
+/// `counter` is valid, and is changed only atomically.
+#[inline(always)]
+pub unsafe fn increment(counter: *mut u64) -> u64 {
+    #[cfg(target_arch = "bpf")]
+    // SAFETY: the caller gives a valid counter.
+    return unsafe {
+        core::intrinsics::atomic_xadd::<u64, u64, { core::intrinsics::AtomicOrdering::SeqCst }>(counter, 1)
+    };
+    #[cfg(not(target_arch = "bpf"))]
+    // SAFETY: the caller gives a valid counter.
+    return unsafe { core::sync::atomic::AtomicU64::from_ptr(counter) }
+        .fetch_add(1, core::sync::atomic::Ordering::SeqCst);
 }
 
 /// A step of [`repeat`]. It returns [`AGAIN`] or [`DONE`].

@@ -1,63 +1,68 @@
-//! The eBPF programs. Each entry point is named after the tracepoint that it attaches to.
+//! The eBPF programs. Each entry point is named after what it attaches to. Those here serve both hook sets.
 //!
-//! Filter first: nothing is copied until [`Watched::current`] has said that the task belongs to a workload.
+//! Filter first: nothing leaves the kernel until [`Watched`] has said that the task belongs to a workload.
 
 #![cfg_attr(target_arch = "bpf", no_std, no_main, feature(core_intrinsics))]
 #![cfg_attr(target_arch = "bpf", expect(internal_features, reason = "the only atomic addition on this target"))]
 
+/// Declares programs of one type. Each body is an `Option`, so that `?` can end it.
+macro_rules! programs {
+    ($type:ident $context_type:ident $($(#[$doc:meta])* $name:ident($context:pat) => $body:expr;)*) => {$(
+        $(#[$doc])*
+        #[aya_ebpf::macros::$type]
+        fn $name(context: aya_ebpf::programs::$context_type) -> i32 {
+            #[inline(always)]
+            fn body($context: aya_ebpf::programs::$context_type) -> Option<impl Sized> {
+                $body
+            }
+            body(context);
+            0
+        }
+    )*};
+}
+
+macro_rules! tracepoint { ($($all:tt)*) => { programs! { btf_tracepoint BtfTracePointContext $($all)* } }; }
+macro_rules! fentry { ($($all:tt)*) => { programs! { fentry FEntryContext $($all)* } }; }
+macro_rules! fexit { ($($all:tt)*) => { programs! { fexit FExitContext $($all)* } }; }
+
+mod address;
+mod call;
+mod dns;
+mod errno;
 mod file;
 mod fold;
+mod handshake;
 mod kernel;
+mod name;
+mod pid;
 mod process;
+mod reach;
 mod record;
+mod sensitive;
 mod socket;
 mod syscall;
+mod vfs;
 mod walk;
 mod watch;
 
-use aya_ebpf::{macros::btf_tracepoint, programs::BtfTracePointContext as Context};
-
 use crate::{kernel::Object, watch::Watched};
 
-/// `(struct task_struct *child, u64 clone_flags)`, in the parent.
-#[btf_tracepoint]
-fn task_newtask(context: Context) -> i32 {
-    if let Some(parent) = Watched::current() {
-        process::fork(&context, parent, Object(context.arg(0)), context.arg(1));
-    }
-    0
-}
-
-/// `(struct task_struct *task, pid_t old_pid, struct linux_binprm *program)`, once the new image is in place.
-#[btf_tracepoint]
-fn sched_process_exec(context: Context) -> i32 {
-    if let Some(task) = Watched::current().or_else(|| process::enrol(&context)) {
-        process::exec(task, Object(context.arg(2)));
-    }
-    0
-}
-
-/// `(struct task_struct *task)`, for each thread.
-#[btf_tracepoint]
-fn sched_process_exit(_: Context) -> i32 {
-    if let Some(task) = Watched::current() {
-        process::exit(task);
-    }
-    0
-}
-
-/// `(const struct sock *sock, int old_state, int new_state)`, in any context.
-#[btf_tracepoint]
-fn inet_sock_set_state(context: Context) -> i32 {
-    socket::state_changed(Object(context.arg(0)), context.arg(1), context.arg(2));
-    0
-}
-
-/// `(struct pt_regs *registers, long result)`.
-#[btf_tracepoint]
-fn sys_exit(context: Context) -> i32 {
-    syscall::returned(Object(context.arg(0)), context.arg(1));
-    0
+tracepoint! {
+    /// `(struct task_struct *child, u64 clone_flags)`, in the parent.
+    on_task_newtask(context) => process::fork(&context, &Watched::current()?.actor, Object(context.arg(0)), context.arg(1));
+    /// `(struct task_struct *task, pid_t old_pid, struct linux_binprm *program)`, once the new image is in place.
+    on_sched_process_exec(context) => {
+        let task = Watched::current().or_else(|| process::enrol(&context));
+        task.map(|task| process::exec(&mut task.actor, Object(context.arg(2))))
+    };
+    /// `(struct task_struct *task)`, for each thread.
+    on_sched_process_exit(_) => Watched::current().map(|task| process::exit(&task.actor));
+    /// `(struct cgroup *to, const char *path, struct task_struct *task, bool)`, in whoever moves it.
+    on_cgroup_attach_task(context) => {
+        Watched::of(Object(context.arg(2))).map(|task| process::moved(&task.actor, Object(context.arg(0)).untyped()))
+    };
+    /// `(const struct sock *sock, int old_state, int new_state)`, in any context.
+    on_inet_sock_set_state(context) => handshake::state_changed(Object(context.arg(0)), context.arg(1), context.arg(2));
 }
 
 /// The kernel lends its tracing helpers only to programs with a GPL-compatible licence.

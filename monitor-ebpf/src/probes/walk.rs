@@ -7,12 +7,12 @@ use aya_ebpf::{macros::map, maps::HashMap};
 use bytemuck::{Pod, Zeroable};
 use eyewit_ebpf::{
     layout::Field,
-    record::{Anchor, PATH_BYTES, mark},
+    record::{Anchor, PATH_BYTES, mark, part},
 };
 
 use crate::{
-    kernel::{self, AGAIN, DONE, Object},
-    record::{Draft, Memory},
+    kernel::{self, AGAIN, DONE, Memory, Object},
+    record::Draft,
 };
 
 /// The devices of the file systems in the starting view.
@@ -20,7 +20,8 @@ use crate::{
 static DEVICES: HashMap<u32, u8> = HashMap::with_max_entries(1, 0);
 
 /// A `struct path`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Path {
     pub mount: Object,
     pub dentry: Object,
@@ -50,7 +51,7 @@ pub struct Cursor {
 impl Path {
     #[inline(always)]
     pub fn at(path: Object) -> Self {
-        Self { mount: path.read(Field::PathMount), dentry: path.read(Field::PathDentry) }
+        path.value()
     }
 
     #[inline(always)]
@@ -58,9 +59,30 @@ impl Path {
         Self::at(file.member(Field::FilePath))
     }
 
+    /// Another name on the same mount.
+    #[inline(always)]
+    pub fn with(self, dentry: Object) -> Self {
+        Self { dentry, ..self }
+    }
+
+    /// Where its mount is attached, if it is the top of one.
+    #[inline(always)]
+    pub fn mount_point(self) -> Self {
+        let mount = self.mount.container(Field::MountPublic);
+        if self.dentry != mount.read(Field::MountRoot) {
+            return self;
+        }
+        Self {
+            mount: mount.read::<Object>(Field::MountParent).member(Field::MountPublic),
+            dentry: mount.read(Field::MountPoint),
+        }
+    }
+
     #[inline(always)]
     pub fn is_unlinked(self) -> bool {
-        self.dentry.read::<Object>(Field::DentryHashed) == Object::NULL
+        // The root of a file system is in no hash table either.
+        self.dentry.read::<Object>(Field::DentryHashed).is_null()
+            && self.dentry.read::<Object>(Field::DentryParent) != self.dentry
     }
 
     /// Whether it is a memfd or the like, which the kernel names by a function and not by a path.
@@ -69,6 +91,14 @@ impl Path {
         self.dentry.read::<Object>(Field::DentryParent) == self.dentry
             && self.dentry.read::<Object>(Field::DentryOperations).read::<u64>(Field::DentryNamer) != 0
     }
+}
+
+/// Whether the kernel keeps a mount for itself, as it does for memfds and for the layers below an overlay.
+#[inline(always)]
+pub fn is_internal(mount: Object) -> bool {
+    const MNT_NS_INTERNAL: i64 = -22;
+
+    mount.container(Field::MountPublic).read::<i64>(Field::MountNamespace) == MNT_NS_INTERNAL
 }
 
 impl Cursor {
@@ -91,6 +121,17 @@ impl Draft {
         walk(self, path.mount, path.dentry);
     }
 
+    /// Adds the walk of `path` as the source, unless it is in a file system that has yet to be given a place.
+    #[inline(always)]
+    pub fn add_known_source(&mut self, path: Path) {
+        let (length, marks) = (self.length, self.header.marks);
+        self.walk(path);
+        if !self.cursor.arrived {
+            (self.length, self.header.marks) = (length, marks);
+        }
+        self.end_part(part::SOURCE_WALK);
+    }
+
     /// Adds one component.
     #[inline(always)]
     pub fn push_name(&mut self, dentry: Object) -> bool {
@@ -106,7 +147,7 @@ impl Draft {
 
 #[inline(never)]
 fn walk(mut draft: &mut Draft, public_mount: Object, dentry: Object) {
-    draft.cursor.enter(Object(public_mount.0 - kernel::offset(Field::MountPublic)), dentry);
+    draft.cursor.enter(public_mount.container(Field::MountPublic), dentry);
     kernel::repeat(PATH_BYTES as u32, step, &mut draft);
     if !draft.cursor.arrived {
         draft.mark(mark::CUT);

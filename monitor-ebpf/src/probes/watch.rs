@@ -34,10 +34,10 @@ struct TaskStorage {
 // SAFETY: the pointers only carry types, and are never followed.
 unsafe impl Sync for TaskStorage {}
 
-/// What is kept for each thread of a workload. The kernel frees it with the thread.
+/// Whose a record is.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Watched {
+pub struct Actor {
     /// The id of the cgroup in which its first ancestor was enrolled.
     pub workload: u64,
     pub process: u64,
@@ -46,38 +46,86 @@ pub struct Watched {
     pub pid: u32,
     /// The marks that all its records carry.
     pub marks: u16,
+}
+
+/// What is kept for each thread of a workload. The kernel frees it with the thread.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Watched {
+    pub actor: Actor,
+    /// The mount that it last asked to write to.
+    pub writing_to: Object,
+    /// The name that its staged record is about to give to a new file.
+    pub newborn: Newborn,
     /// Whether its current syscall has been reported as a TCP handshake.
     pub dialled: bool,
+    /// Whether it has a staged record that awaits its outcome.
+    pub staged: bool,
+    /// Whether its current syscall is `mknod`.
+    pub makes_node: bool,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Newborn {
+    pub dentry: Object,
+    /// Shows whether the dentry still stands for that name.
+    pub name_hash: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Loss {
+    Effect,
+    Other,
+    Unfollowed,
 }
 
 impl Watched {
     #[inline(always)]
     pub fn current() -> Option<&'static mut Self> {
-        Self::of(Object::current_task(), ptr::null_mut(), 0)
+        Self::of(Object::current_task())
+    }
+
+    #[inline(always)]
+    pub fn of(task: Object) -> Option<&'static mut Self> {
+        Self::storage(task, 0)
     }
 
     /// Fails only if the kernel has no memory.
     #[inline(always)]
-    pub fn attach(mut self, task: Object) -> Option<&'static mut Self> {
-        Self::of(task, &raw mut self, BPF_LOCAL_STORAGE_GET_F_CREATE.into())
+    pub fn attach(task: Object, actor: Actor) -> Option<&'static mut Self> {
+        let watched = Self::storage(task, BPF_LOCAL_STORAGE_GET_F_CREATE.into())?;
+        watched.actor = actor;
+        Some(watched)
     }
 
     #[inline(always)]
-    fn of(task: Object, initial: *mut Self, flags: u64) -> Option<&'static mut Self> {
+    fn storage(task: Object, flags: u64) -> Option<&'static mut Self> {
         let map = ptr::from_ref(&TASKS).cast_mut().cast();
-        // SAFETY: the storage lasts as long as the task, and only that task, or its parent before it runs, touches it.
-        unsafe { bpf_task_storage_get(map, task.0 as *mut _, initial.cast(), flags).cast::<Self>().as_mut() }
+        // SAFETY: the storage starts as zeros and lasts as long as the task. Only that task, or its parent before it runs,
+        // changes it.
+        unsafe { bpf_task_storage_get(map, task.0 as *mut _, ptr::null_mut(), flags).cast::<Self>().as_mut() }
+    }
+}
+
+impl Actor {
+    /// Stands for no process in particular.
+    #[inline(always)]
+    pub fn nobody_in(workload: u64) -> Self {
+        Self { workload, process: 0, image: 0, pid: 0, marks: 0 }
     }
 
-    /// Counts a record that did not reach the ring.
     #[inline(always)]
-    pub fn count_loss(&self, is_effect: bool) {
+    pub fn count(&self, loss: Loss) {
         let Some(losses) = WORKLOADS.get_ptr_mut(self.workload) else { return };
         // SAFETY: the map's value is valid and aligned, and other CPUs change its counters atomically too.
         unsafe {
             (*losses).last_ns = kernel::now_ns();
-            let counter = if is_effect { &raw mut (*losses).effects } else { &raw mut (*losses).others };
-            increment(counter);
+            kernel::increment(match loss {
+                Loss::Effect => &raw mut (*losses).effects,
+                Loss::Other => &raw mut (*losses).others,
+                Loss::Unfollowed => &raw mut (*losses).unfollowed,
+            });
         }
     }
 }
@@ -90,19 +138,5 @@ pub fn is_workload(cgroup: u64) -> bool {
 #[inline(always)]
 pub fn new_id() -> u64 {
     // SAFETY: the counter is only ever incremented.
-    unsafe { increment(&raw mut LAST_ID) + 1 }
-}
-
-/// Returns the value before. `core` offers no atomic addition on this target, though the machine has one.
-#[inline(always)]
-unsafe fn increment(counter: *mut u64) -> u64 {
-    #[cfg(target_arch = "bpf")]
-    // SAFETY: the caller gives a valid counter.
-    return unsafe {
-        core::intrinsics::atomic_xadd::<u64, u64, { core::intrinsics::AtomicOrdering::SeqCst }>(counter, 1)
-    };
-    #[cfg(not(target_arch = "bpf"))]
-    // SAFETY: the caller gives a valid counter.
-    return unsafe { core::sync::atomic::AtomicU64::from_ptr(counter) }
-        .fetch_add(1, core::sync::atomic::Ordering::SeqCst);
+    unsafe { kernel::increment(&raw mut LAST_ID) + 1 }
 }

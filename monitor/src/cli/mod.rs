@@ -16,7 +16,7 @@ use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use eyewit_core::model::{EffectKind, FindingKind, Severity, Word};
+use eyewit_core::model::{EffectKind, FindingKind, Hooks, Severity, Word};
 
 use self::filter::Filter;
 use crate::{doctor, evidence::Places, launcher, report, witness};
@@ -46,7 +46,7 @@ enum Command {
     /// List what a person should look at
     Findings(Filter<FindingKind>),
     /// Say what this machine allows, and how to mend what is missing
-    Doctor,
+    Doctor(HookOption),
     #[command(hide = true)]
     Witness { socket: String },
 }
@@ -57,16 +57,28 @@ struct RunOptions {
     #[arg(long, value_name = "ADDR", value_parser = loopback_address)]
     otlp: Option<SocketAddr>,
     /// The least severity of a finding that makes the exit status 3
-    #[arg(long, value_name = "SEVERITY", default_value = "low", value_parser = threshold(), ignore_case = true)]
-    fail_on: Threshold,
+    #[arg(long, value_name = "SEVERITY", default_value = "low", value_parser = word_or::<Severity>("never"), ignore_case = true)]
+    fail_on: Choice<Severity>,
+    /// Also record reads of these paths, beside the usual credentials: a file, a folder or a glob. Can be repeated
+    #[arg(long, value_name = "GLOB")]
+    sensitive: Vec<String>,
+    #[command(flatten)]
+    hooks: HookOption,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-/// `None` is `never`.
+#[derive(Args)]
+struct HookOption {
+    /// Where the probes attach. `auto` takes vfs, and falls back to syscall
+    #[arg(long, env = "EYEWIT_HOOKS", value_name = "SET", default_value = "auto", value_parser = word_or::<Hooks>("auto"), ignore_case = true)]
+    hooks: Choice<Hooks>,
+}
+
+/// `None` is the one other word that an option takes.
 #[derive(Clone, Copy)]
-struct Threshold(Option<Severity>);
+struct Choice<T>(Option<T>);
 
 pub fn main() -> ExitCode {
     let Cli { command, places } = match Cli::try_parse() {
@@ -78,7 +90,7 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run(&options, &places),
         Command::Effects(filter) => list::effects(&filter, &places).map(|()| ExitCode::SUCCESS),
         Command::Findings(filter) => list::findings(&filter, &places).map(|()| ExitCode::SUCCESS),
-        Command::Doctor => examine(&places),
+        Command::Doctor(HookOption { hooks }) => examine(&places, hooks.0),
         Command::Witness { socket } => witness::main(&socket).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
@@ -104,7 +116,9 @@ fn refuse(error: &clap::Error) -> ExitCode {
 }
 
 fn run(options: &RunOptions, places: &Places) -> Result<ExitCode> {
-    let finished = launcher::run(&options.command, options.otlp.unwrap_or(([127, 0, 0, 1], 0).into()), places)?;
+    let RunOptions { command, sensitive, hooks: HookOption { hooks: Choice(hooks) }, .. } = options;
+    let otlp = options.otlp.unwrap_or(([127, 0, 0, 1], 0).into());
+    let finished = launcher::run(&launcher::Order { command, otlp, hooks: *hooks, sensitive, places })?;
     // Whether or not anyone reads the report, the status stands.
     drop(anstream::stderr().write_all(finished.report.as_bytes()));
     if options.fail_on.0.is_some_and(|least| finished.worst >= Some(least)) {
@@ -114,8 +128,8 @@ fn run(options: &RunOptions, places: &Places) -> Result<ExitCode> {
     Ok((finished.status.code().unwrap_or(128 + signal.unwrap_or(0)) as u8).into())
 }
 
-fn examine(places: &Places) -> Result<ExitCode> {
-    let checks = doctor::examine(places);
+fn examine(places: &Places, hooks: Option<Hooks>) -> Result<ExitCode> {
+    let checks = doctor::examine(places, hooks);
     anstream::stdout().write_all(report::of_checks(&checks).as_bytes())?;
     Ok(if checks.iter().all(|check| check.result.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -138,7 +152,6 @@ fn words<T: Word>() -> impl TypedValueParser<Value = T> {
         .try_map(|word| named(&word).ok_or("unknown word"))
 }
 
-fn threshold() -> impl TypedValueParser<Value = Threshold> {
-    let choices = Severity::ALL.iter().map(|severity| severity.word()).chain(["never"]);
-    PossibleValuesParser::new(choices).map(|word| Threshold(named(&word)))
+fn word_or<T: Word>(other: &'static str) -> impl TypedValueParser<Value = Choice<T>> {
+    PossibleValuesParser::new(T::ALL.iter().map(|value| value.word()).chain([other])).map(|word| Choice(named(&word)))
 }

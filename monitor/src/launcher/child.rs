@@ -14,9 +14,10 @@ use std::{
         },
     },
     process::{self, Command, ExitStatus},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use nix::{
     poll::{PollFd, PollFlags, PollTimeout, poll},
     sys::{
@@ -28,6 +29,21 @@ use nix::{
 };
 
 use crate::control::{Channel, ToWitness};
+
+/// Whether the caller ignores SIGPIPE, as systemd's services do.
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+/// Runs before Rust's runtime, which ignores that signal itself and then resets it in each child.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: no handler is installed.
+        IGNORED_SIGPIPE
+            .store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) } == libc::SIG_IGN, Ordering::Relaxed);
+    }
+    note
+};
 
 pub struct Child {
     process: process::Child,
@@ -59,12 +75,22 @@ impl Child {
             prctl::set_pdeathsig(Signal::SIGKILL)?;
             // SAFETY: the caller's setting was either the default or to ignore, as handlers do not survive an exec.
             unsafe { signal::signal(Signal::SIGCHLD, on_child) }?;
+            if IGNORED_SIGPIPE.load(Ordering::Relaxed) {
+                // SAFETY: no handler is installed.
+                unsafe { signal::signal(Signal::SIGPIPE, SigHandler::SigIgn) }?;
+            }
             Ok(mask.thread_set_mask()?)
         };
         let mut builder = Command::new(&command[0]);
         // SAFETY: the launcher has one thread, so its fork may do anything.
         unsafe { builder.args(&command[1..]).envs(variables).pre_exec(enrol) };
-        let process = builder.spawn().with_context(|| format!("cannot start {}", command[0].display()))?;
+        let process = builder.spawn().map_err(|error| match (error.kind(), command[0].display()) {
+            // The program itself has been found.
+            (io::ErrorKind::NotFound, program) => anyhow!(
+                "cannot start {program}: its interpreter is missing\nCheck the path in its #! line, or name the interpreter first."
+            ),
+            (_, program) => anyhow!("cannot start {program}: {error}"),
+        })?;
         Ok(Self { process, signals, bystander })
     }
 

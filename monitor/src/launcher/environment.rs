@@ -2,17 +2,17 @@
 
 use std::{
     env,
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     fs,
     io::{self, IsTerminal},
-    net::SocketAddr,
     os::unix::ffi::{OsStrExt, OsStringExt},
     path::Path,
 };
 
 use anyhow::{Context, Result, bail};
 
-use crate::{control::Request, evidence::Places, receiver::Upstreams};
+use super::Order;
+use crate::{control::Request, receiver::Upstreams, sensor::Sensitive};
 
 /// The endings of the names of the variables that say where a model is.
 const MODEL_VARIABLES: [&str; 4] = ["_BASE_URL", "_API_BASE", "AZURE_OPENAI_ENDPOINT", "OLLAMA_HOST"];
@@ -38,15 +38,20 @@ pub fn find_program(program: &OsStr) -> Result<()> {
     }
 }
 
-pub fn describe(command: &[OsString], otlp: SocketAddr, places: &Places) -> Result<Request> {
+pub fn describe(order: &Order) -> Result<Request> {
+    let Order { command, otlp, hooks, sensitive, places } = *order;
+    let folder = env::current_dir().context("the working folder is gone")?;
+    let home = env::home_dir().unwrap_or_default();
     let values = |is_wanted: &dyn Fn(&str) -> bool| {
         let texts = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         texts.filter(|(name, _)| is_wanted(&name.to_ascii_uppercase())).map(|(_, value)| value).collect()
     };
     Ok(Request {
         command: command.iter().map(|word| word.as_bytes().to_vec()).collect(),
-        folder: env::current_dir().context("the working folder is gone")?.into_os_string().into_vec(),
-        home: env::var_os("HOME").unwrap_or_default().into_vec(),
+        sensitive: Sensitive::new(sensitive, &folder, &home)?,
+        folder: folder.into_os_string().into_vec(),
+        home: home.into_os_string().into_vec(),
+        hooks,
         inherited_files: open_files().context("cannot list /proc/self/fd\nMount /proc.")?,
         model_urls: values(&|name| MODEL_VARIABLES.iter().any(|ending| name.ends_with(ending))),
         proxy_urls: values(&|name| PROXY_VARIABLES.contains(&name)),

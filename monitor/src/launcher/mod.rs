@@ -7,7 +7,7 @@ pub mod summon;
 use std::{ffi::OsString, fs::File, io, net::SocketAddr, os::fd::AsFd, process::ExitStatus};
 
 use anyhow::{Context, Result, anyhow, bail};
-use eyewit_core::model::Severity;
+use eyewit_core::model::{Hooks, Severity};
 
 use self::child::Child;
 pub use self::child::suffer;
@@ -18,6 +18,15 @@ use crate::{
     receiver,
 };
 
+/// What the user asked for.
+pub struct Order<'a> {
+    pub command: &'a [OsString],
+    pub otlp: SocketAddr,
+    pub hooks: Option<Hooks>,
+    pub sensitive: &'a [String],
+    pub places: &'a Places,
+}
+
 pub struct Finished {
     pub status: ExitStatus,
     pub report: String,
@@ -25,9 +34,9 @@ pub struct Finished {
     pub worst: Option<Severity>,
 }
 
-pub fn run(command: &[OsString], otlp: SocketAddr, places: &Places) -> Result<Finished> {
-    environment::find_program(&command[0])?;
-    let request = environment::describe(command, otlp, places)?;
+pub fn run(order: &Order) -> Result<Finished> {
+    environment::find_program(&order.command[0])?;
+    let request = environment::describe(order)?;
     let witness = summon::witness()?;
     witness.send(&ToWitness::Watch(Box::new(request)), Some(io::stderr().as_fd()))?;
     let Received { message: ToLauncher::Ready { receiver }, descriptor: Some(kill_switch), .. } = hear(&witness)?
@@ -36,7 +45,7 @@ pub fn run(command: &[OsString], otlp: SocketAddr, places: &Places) -> Result<Fi
     };
 
     let variables = receiver::redirections(receiver, environment::variable);
-    let mut child = Child::spawn(command, variables, &witness)?;
+    let mut child = Child::spawn(order.command, variables, &witness)?;
     let Some(status) = child.wait(witness.as_fd())? else {
         // The cgroup may be gone already, and the command may have left it.
         drop(cgroup::kill(&File::from(kill_switch)));

@@ -11,7 +11,7 @@ use std::{fmt::Write as _, io::Write as _};
 
 use self::style::{BAD, GOOD, Plain};
 pub use self::{as_typed::AsTyped, run::of_run};
-use crate::doctor::{Check, SIGHT};
+use crate::doctor::Check;
 
 /// An error's first line is its cause, and any others say how to mend it.
 pub fn complain(error: &anyhow::Error) {
@@ -24,9 +24,6 @@ pub fn of_checks(checks: &[Check]) -> String {
     for Check { subject, result } in checks {
         let (style, sign, detail) = result.as_ref().map_or_else(|wrong| (BAD, '✗', wrong), |found| (GOOD, '✓', found));
         let _ = writeln!(text, "{style}{sign}{style:#} {subject:<10} {}", indented(detail, 13));
-    }
-    if checks.iter().all(|check| check.result.is_ok()) {
-        let _ = writeln!(text, "\n{SIGHT}");
     }
     text
 }

@@ -134,6 +134,13 @@ fn notices(run: &Run, digest: &Digest) -> Vec<String> {
             digest.marks.contains(Marks::RELAYED),
             "the command used a proxy or an encrypted resolver. Where that led is not seen.".to_owned(),
         ),
+        (
+            run.launch.fallback.is_some(),
+            format!(
+                "the vfs hooks are not in use: {}. `eyewit doctor` says what is not seen.",
+                run.launch.fallback.as_deref().unwrap_or_default()
+            ),
+        ),
         (run.launch.uid == 0, "the command ran as root, so it could have blinded its witness.".to_owned()),
     ];
     notices.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice).collect()

@@ -1,31 +1,52 @@
 //! The sensor: loads the probes, and turns their records into raw effects. No other part knows a kernel record.
 
-mod address;
-mod btf;
-mod calls;
 mod decode;
-mod handshakes;
-mod losses;
+mod dns;
+mod health;
+mod load;
 mod mounts;
-mod paths;
-mod probes;
-mod processes;
+mod sensitive;
 
 use std::{
+    fs::{self, File},
     net::SocketAddr,
-    os::fd::{AsFd, BorrowedFd},
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::fs::MetadataExt,
+    },
+    path::Path,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aya::maps::{MapData, RingBuf};
 use eyewit_core::{
-    model::{Activity, Gap, Settlement, Time},
-    raw::RawEffect,
+    model::{Activity, Gap, Hooks, Settlement, Time},
+    raw::{RawEffect, RawEndpoint},
 };
+use eyewit_ebpf::record::{Header, RING_BYTES};
 
-pub use self::{btf::check as check_btf, handshakes::Caller};
-use self::{decode::Decoder, losses::LossMeter, mounts::Mounts, probes::Probes};
+pub use self::{decode::Caller, dns::Resolver, load::btf::check as check_btf, sensitive::Sensitive};
+use self::{
+    decode::Decoder,
+    dns::Dns,
+    health::Health,
+    load::{Probes, Setup},
+    mounts::Mounts,
+};
 use crate::clock::Clock;
+
+/// What to watch, and how.
+pub struct Brief<'a> {
+    /// Each process that starts a program in this cgroup is watched, with all its descendants.
+    pub cgroup: &'a Path,
+    /// `None` takes the best that attaches.
+    pub hooks: Option<Hooks>,
+    pub sensitive: &'a Sensitive,
+    pub resolver: &'a Resolver,
+    pub proxies: Vec<RawEndpoint>,
+    /// Where the workload's telemetry goes.
+    pub receiver: SocketAddr,
+}
 
 /// Takes what the sensor saw, in order.
 pub trait Sink {
@@ -40,7 +61,7 @@ pub struct Sensor {
     probes: Probes,
     ring: RingBuf<MapData>,
     decoder: Decoder,
-    losses: LossMeter,
+    health: Health,
     clock: Clock,
 }
 
@@ -54,16 +75,26 @@ pub enum Drained {
 
 /// Records taken in one go, so that a flood leaves time for telemetry.
 const BATCH: usize = 4096;
+const BATCHES_IN_RING: usize = RING_BYTES as usize / size_of::<Header>() / BATCH;
 
 impl Sensor {
-    /// Watches each process that starts a program in this cgroup, and all its descendants. `receiver` is where their
-    /// telemetry goes.
-    pub fn start(cgroup_id: u64, receiver: SocketAddr, clock: Clock) -> Result<Self> {
-        let mounts = Mounts::of_this_process()?;
-        let mut probes = Probes::load(mounts.devices())?;
-        let losses = LossMeter::start(&mut probes, cgroup_id, clock.now())?;
+    pub fn start(brief: Brief, clock: Clock) -> Result<Self> {
+        let (mounts, cgroup) = (Mounts::of_this_process()?, File::open(brief.cgroup)?);
+        let (cgroup_id, devices, sifting) =
+            (cgroup.metadata()?.ino(), mounts.devices(), brief.sensitive.sifting(&mounts));
+        let setup = Setup { cgroup: &cgroup, cgroup_id, device_count: devices.len() as u32, sifting: &sifting };
+        let mut probes = Probes::load(brief.hooks, &setup)?;
+        let health = Health::start(&mut probes, cgroup_id, devices, clock.now())?;
         let ring = probes.take_map("RING")?;
-        Ok(Self { probes, ring, decoder: Decoder::new(mounts, receiver, clock), losses, clock })
+        let network = fs::metadata("/proc/self/ns/net").context("cannot tell eyewit's network namespace")?.ino();
+        let dns = Dns::new(brief.resolver, network as u32);
+        let decoder = Decoder::new(mounts, brief.sensitive.matcher()?, dns, brief.proxies, brief.receiver, clock);
+        Ok(Self { probes, ring, decoder, health, clock })
+    }
+
+    /// The hook set in use, and why that is not the preferred one.
+    pub fn hooks(&self) -> (Hooks, Option<String>) {
+        (self.probes.hooks, self.probes.fallback.clone())
     }
 
     pub fn drain(&mut self, sink: &mut impl Sink) -> Result<Drained> {
@@ -82,7 +113,7 @@ impl Sensor {
         let now = self.clock.now();
         self.probes.flush_log();
         self.decoder.give_up_on_handshakes(now, sink);
-        self.report_losses(now, sink)
+        self.report_gaps(now, false, sink)
     }
 
     /// The process of the workload that opened this connection to the receiver.
@@ -94,20 +125,35 @@ impl Sensor {
         self.decoder.processes.live().next().is_some()
     }
 
-    pub fn stop(mut self, sink: &mut impl Sink) -> Result<()> {
-        self.probes.detach();
-        while self.drain(sink)? == Drained::Some {}
+    pub fn stop(&mut self, sink: &mut impl Sink) -> Result<()> {
+        self.drain_ring(sink, |_| false)?;
         let now = self.clock.now();
         self.decoder.give_up_on_handshakes(Time::END, sink);
-        self.report_losses(now, sink)?;
+        self.decoder.abandon_stages(None, sink)?;
+        self.report_gaps(now, true, sink)?;
         if self.has_processes() {
             sink.activity(now, Activity::Gap(Gap::Outlived { processes: self.decoder.processes.live().collect() }));
         }
         Ok(())
     }
 
-    fn report_losses(&mut self, now: Time, sink: &mut impl Sink) -> Result<()> {
-        for (time, gap) in self.losses.read(now, self.clock)? {
+    /// The kernel waits out a grace period for each fentry program that it removes, and nobody should wait with it.
+    pub fn leave_until_exit(self) {
+        std::mem::forget(self);
+    }
+
+    /// Takes what is in the ring now, however fast more comes, or until `is_done`.
+    pub fn drain_ring(&mut self, sink: &mut impl Sink, mut is_done: impl FnMut(&mut Self) -> bool) -> Result<()> {
+        for _ in 0..BATCHES_IN_RING {
+            if is_done(self) || self.drain(sink)? != Drained::Some {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn report_gaps(&mut self, now: Time, is_last: bool, sink: &mut impl Sink) -> Result<()> {
+        for (time, gap) in self.health.read(now, self.clock, is_last)? {
             sink.activity(time, Activity::Gap(gap));
         }
         Ok(())

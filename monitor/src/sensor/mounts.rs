@@ -40,6 +40,13 @@ impl Mounts {
         self.by_device.keys().copied().collect()
     }
 
+    /// Each mount's device, the folder of it that it shows, and its place.
+    pub fn all(&self) -> impl Iterator<Item = (u32, &[u8], &[u8])> {
+        self.by_device
+            .iter()
+            .flat_map(|(device, mounts)| mounts.iter().map(|mount| (*device, &mount.root[..], &mount.point[..])))
+    }
+
     /// Turns a path within a file system into a path in this view. Returns whether the view shows it.
     pub fn place(&self, anchor: Anchor, path: &mut Vec<u8>) -> bool {
         let shows =

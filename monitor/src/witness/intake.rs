@@ -30,8 +30,6 @@ const TICK: Duration = Duration::from_millis(250);
 const NAP: Duration = Duration::from_millis(5);
 /// How long processes that outlive the command are waited for.
 const LINGER: Duration = Duration::from_secs(2);
-/// Enough batches to empty a full ring.
-const BATCHES_IN_RING: usize = 64;
 const INBOX_SIZE: usize = 16;
 
 enum Message {
@@ -118,6 +116,7 @@ impl Intake {
             }
         };
         self.sensor.stop(&mut self.journal)?;
+        self.sensor.leave_until_exit();
         let Tally { refused_requests, relay_failures } = tally;
         let (foreign_requests, refused_requests) =
             (self.foreign_requests, refused_requests.saturating_sub(self.foreign_requests));
@@ -137,13 +136,7 @@ impl Intake {
     fn take(&mut self, delivery: Delivery) -> Result<()> {
         let Delivery { connection, peer, spans, from_workload } = delivery;
         // The record of that connection is in the ring by now, but perhaps behind others.
-        for _ in 0..BATCHES_IN_RING {
-            if self.sensor.caller(peer, connection).is_some()
-                || self.sensor.drain(&mut self.journal)? == Drained::Nothing
-            {
-                break;
-            }
-        }
+        self.sensor.drain_ring(&mut self.journal, |sensor| sensor.caller(peer, connection).is_some())?;
         let caller = self.sensor.caller(peer, connection);
         match caller {
             Some(caller) => self.journal.claims(caller, &spans),

@@ -47,6 +47,8 @@ pub fn main(socket: &str) -> Result<()> {
     if detach()? {
         let launcher = Channel(stream);
         let last = serve(&launcher, &caller).unwrap_or_else(|error| ToLauncher::Failed(format!("{error:#}")));
+        // Whoever reads the caller's stderr to its end must not have to wait for the probes to be removed.
+        unistd::dup2_stderr(File::open("/dev/null")?)?;
         // The launcher may be why the run ended.
         drop(launcher.send(&last, None));
     }
@@ -74,8 +76,8 @@ fn serve(launcher: &Channel, caller: &Caller) -> Result<ToLauncher> {
             env_logger::Builder::new().parse_filters(&format!("aya=error,{}", request.log_filter)).init();
             run::watch(*request, launcher, caller)
         }
-        Some(Received { message: ToWitness::Examine(places), .. }) => {
-            Ok(ToLauncher::Examined(doctor::as_witness(caller, &places)))
+        Some(Received { message: ToWitness::Examine(places, hooks), .. }) => {
+            Ok(ToLauncher::Examined(doctor::as_witness(caller, &places, hooks)))
         }
         _ => bail!("the launcher spoke out of turn"),
     }

@@ -1,15 +1,18 @@
 //! One run, from the launcher's request to its report.
 
 use std::{
-    fs,
-    net::{IpAddr, Ipv4Addr, Shutdown, SocketAddr, TcpListener},
+    net::{Shutdown, SocketAddr, TcpListener},
     os::{fd::AsFd, unix::ffi::OsStrExt},
     sync::mpsc,
     thread::{self, Scope, ScopedJoinHandle},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use eyewit_core::{model::RunId, parse::endpoint, raw::RawLaunch};
+use eyewit_core::{
+    model::RunId,
+    parse::endpoint,
+    raw::{RawEndpoint, RawLaunch},
+};
 
 use super::{
     Caller, Clerk,
@@ -23,7 +26,7 @@ use crate::{
     evidence::{Run, RunEntry},
     receiver::Receiver,
     report,
-    sensor::Sensor,
+    sensor::{Brief, Resolver, Sensor},
 };
 
 /// Blocks on their way to the clerk. Past this the intake waits, and the ring fills and counts its losses.
@@ -37,11 +40,14 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
     let listener = caller.act(|| listen(request.otlp))?;
     let address = listener.local_addr()?;
     let cgroup = Cgroup::create(caller.pid, id)?;
-    let sensor = Sensor::start(cgroup.id()?, address, clock)?;
+    let (resolver, proxies) = (Resolver::of_this_machine(), endpoints(&request.proxy_urls));
+    let (hooks, sensitive) = (request.hooks, &request.sensitive);
+    let brief = Brief { cgroup: &cgroup.folder, hooks, sensitive, resolver: &resolver, proxies, receiver: address };
+    let sensor = Sensor::start(brief, clock)?;
     let redactor = caller.redactor(&request.places.keys())?;
     let store = request.places.store(caller.uid);
     let mut clerk = caller.act_in(&store, || Clerk::open(store.clone(), clock))?;
-    let launch = redactor.launch(&describe_launch(&request, caller, &cgroup, address));
+    let launch = redactor.launch(&describe_launch(&request, caller, &cgroup, address, resolver, &sensor));
     let lease = caller.act_in(&store, || clerk.begin(&run, launch))?;
 
     // SAFETY: plain numbers. Without the privilege the witness runs at the usual priority.
@@ -118,29 +124,35 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-fn describe_launch(request: &Request, caller: &Caller, cgroup: &Cgroup, receiver: SocketAddr) -> RawLaunch {
-    // Proxies and Ollama are often given as a bare `host:port`.
-    let parse = |url: &String| endpoint::from_url(url).or_else(|| endpoint::from_url(&format!("http://{url}")));
+/// Proxies and Ollama are often given as a bare `host:port`.
+fn endpoints(urls: &[String]) -> Vec<RawEndpoint> {
+    urls.iter()
+        .filter_map(|url| endpoint::from_url(url).or_else(|| endpoint::from_url(&format!("http://{url}"))))
+        .collect()
+}
+
+fn describe_launch(
+    request: &Request,
+    caller: &Caller,
+    cgroup: &Cgroup,
+    receiver: SocketAddr,
+    resolver: Resolver,
+    sensor: &Sensor,
+) -> RawLaunch {
+    let (hooks, fallback) = sensor.hooks();
     RawLaunch {
         command: request.command.clone(),
         folder: request.folder.clone(),
         uid: caller.uid.as_raw(),
         workload: cgroup.name.as_os_str().as_bytes().to_vec(),
         receiver,
-        resolvers: resolvers(&fs::read_to_string("/etc/resolv.conf").unwrap_or_default()),
-        model_endpoints: request.model_urls.iter().filter_map(parse).collect(),
-        proxies: request.proxy_urls.iter().filter_map(parse).collect(),
+        resolvers: resolver.servers,
+        search_domains: resolver.search_domains,
+        host_name: resolver.host_name,
+        model_endpoints: endpoints(&request.model_urls),
+        proxies: endpoints(&request.proxy_urls),
         inherited_files: request.inherited_files.clone(),
-        search_domains: Vec::new(),
-        host_name: String::new(),
-        hooks: eyewit_core::model::Hooks::Syscall,
+        hooks,
+        fallback,
     }
-}
-
-/// With none configured, libc asks this machine.
-fn resolvers(configuration: &str) -> Vec<IpAddr> {
-    let address =
-        |line: &str| line.strip_prefix("nameserver")?.trim_start().split([' ', '\t', '%']).next()?.parse().ok();
-    let listed: Vec<_> = configuration.lines().filter_map(address).collect();
-    if listed.is_empty() { vec![Ipv4Addr::LOCALHOST.into()] } else { listed }
 }

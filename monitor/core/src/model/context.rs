@@ -38,6 +38,8 @@ pub struct Launch {
     /// The files that the command was handed open, such as a redirected stdout.
     pub inherited_files: Vec<Text<'static>>,
     pub hooks: Hooks,
+    /// Why the preferred hook set was not used, unless that was asked for.
+    pub fallback: Option<Text<'static>>,
 }
 
 words! {
@@ -45,6 +47,25 @@ words! {
     Hooks {
         Vfs = "vfs",
         Syscall = "syscall",
+    }
+}
+
+impl Hooks {
+    /// What the set cannot see. `docs/coverage.md` has the detail.
+    pub fn blind_spots(self) -> [&'static str; 4] {
+        let [first, second] = match self {
+            Self::Vfs => ["calls that seccomp refuses", "a write's failure after it was allowed, as on a full disk"],
+            Self::Syscall => [
+                "which file a delete, rename, link or attr by name reached, so its path is marked unverified",
+                "io_uring requests that skip their completion or use direct descriptors, which become a gap",
+            ],
+        };
+        [
+            first,
+            second,
+            "reads of paths that are not sensitive",
+            "what happens behind a proxy, a container runtime or D-Bus",
+        ]
     }
 }
 

@@ -58,4 +58,5 @@ pub struct RawLaunch {
     pub proxies: Vec<RawEndpoint>,
     pub inherited_files: Vec<Vec<u8>>,
     pub hooks: Hooks,
+    pub fallback: Option<String>,
 }

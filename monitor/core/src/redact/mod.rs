@@ -53,7 +53,7 @@ impl Redactor {
             RawTarget::Path(path) => Target::Path(self.name(path)),
             RawTarget::Unix(path) => Target::Unix(self.name(path)),
             RawTarget::Inet(address) => Target::Inet(address),
-            RawTarget::Name(name) => Target::Name(self.name(name)),
+            RawTarget::Name(name) => Target::Name(self.host(name)),
             RawTarget::Process(pid) => Target::Process(pid),
         };
         let invocation = invocation.map(|raw| {
@@ -61,7 +61,7 @@ impl Redactor {
             Box::new(Invocation { argv: self.argv(raw.called, &raw.args), interpreter })
         });
         let source = source.map(|path| Target::Path(self.name(path)));
-        let hosts = hosts.iter().map(|host| self.short_name(host.as_bytes())).collect();
+        let hosts = hosts.iter().map(|host| self.host(host.as_bytes())).collect();
         Effect { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts }
     }
 
@@ -102,6 +102,7 @@ impl Redactor {
             proxies: endpoints(&raw.proxies),
             inherited_files: raw.inherited_files.iter().map(|path| self.owned_name(path)).collect(),
             hooks: raw.hooks,
+            fallback: raw.fallback.as_ref().map(|cause| self.short_name(cause.as_bytes())),
         }
     }
 
@@ -153,6 +154,16 @@ impl Redactor {
             let digest = self.pseudonyms.of(Domain::Secret, [secret.as_bytes()]);
             write!(out, "[REDACTED_{class}:{}]", hex::encode(digest.0))
         }))
+    }
+
+    /// Secrets are known by their case, so they are looked for before it is folded.
+    fn host(&self, name: &[u8]) -> Text<'static> {
+        let scrubbed = self.name(name);
+        if scrubbed.contains("[REDACTED_") {
+            scrubbed.to_static()
+        } else {
+            Text::composed(scrubbed.to_ascii_lowercase())
+        }
     }
 
     fn owned_name(&self, bytes: &[u8]) -> Text<'static> {

@@ -11,10 +11,12 @@ const DEEPEST: usize = 64;
 #[derive(Default)]
 pub struct Processes {
     live: HashMap<ProcessId, Process>,
+    by_pid: HashMap<u32, ProcessId>,
 }
 
 struct Process {
     lineage: Arc<Lineage>,
+    pid: u32,
     /// The arguments of an exec whose own record is yet to come.
     argv: Vec<u8>,
 }
@@ -27,7 +29,7 @@ struct Lineage {
 
 impl Processes {
     /// Returns the parent, if it is known.
-    pub fn fork(&mut self, process: ProcessId, parent: ProcessId) -> Option<ProcessId> {
+    pub fn fork(&mut self, process: ProcessId, parent: ProcessId, pid: u32) -> Option<ProcessId> {
         let known = self.live.get(&parent).map(|parent| &parent.lineage);
         let above = known
             .and_then(|lineage| if lineage.depth < DEEPEST { Some(lineage.clone()) } else { lineage.parent.clone() });
@@ -35,14 +37,19 @@ impl Processes {
         let depth = above.as_ref().map_or(0, |above| above.depth + 1);
         self.live.insert(
             process,
-            Process { lineage: Arc::new(Lineage { process, parent: above, depth }), argv: Vec::new() },
+            Process { lineage: Arc::new(Lineage { process, parent: above, depth }), pid, argv: Vec::new() },
         );
+        self.by_pid.insert(pid, process);
         parent
     }
 
     /// Returns whether it was live. Threads that end together can each report the exit.
     pub fn exit(&mut self, process: ProcessId) -> bool {
-        self.live.remove(&process).is_some()
+        self.live.remove(&process).inspect(|gone| _ = self.by_pid.remove(&gone.pid)).is_some()
+    }
+
+    pub fn with_pid(&self, pid: u32) -> Option<ProcessId> {
+        self.by_pid.get(&pid).copied()
     }
 
     pub fn is_live(&self, process: ProcessId) -> bool {

@@ -3,8 +3,7 @@
 use eyewit_ebpf::record::Anchor;
 use foldhash::HashMap;
 
-use super::mounts::Mounts;
-use crate::links;
+use crate::{links, sensor::mounts::Mounts};
 
 /// Starts a path whose top is not known, so that it is never taken for an absolute one.
 const CUT: &str = "…";

@@ -1,15 +1,19 @@
-//! Field offsets from the kernel's BTF, which aya parses but does not expose.
+//! Field offsets and functions' signatures from the kernel's BTF, which aya parses but does not expose.
 
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
+use eyewit_ebpf::layout::MISSING;
 use foldhash::HashMap;
 
 const PATH: &str = "/sys/kernel/btf/vmlinux";
 const MAGIC: u16 = 0xeb9f;
 
+const POINTER: u32 = 2;
 const STRUCT: u32 = 4;
 const UNION: u32 = 5;
+const TYPEDEF: u32 = 8;
+const FUNCTION: u32 = 12;
 /// TYPEDEF, VOLATILE, CONST, RESTRICT and TYPE_TAG: the kinds that only wrap another type.
 const WRAPPERS: [u32; 5] = [8, 9, 10, 11, 18];
 /// Deeper nesting than any kernel has. It ends a loop of types.
@@ -34,8 +38,8 @@ pub struct Types<'a> {
     strings: &'a [u8],
     /// Each type's three words, and what follows them. The first has the id 1.
     types: Vec<&'a [u8]>,
-    /// Two files may each declare a struct of one name.
-    structs: HashMap<&'a [u8], Vec<u32>>,
+    /// Structs, functions and typedefs, by kind and name. Two files may each declare one of a name.
+    named: HashMap<(u32, &'a [u8]), Vec<u32>>,
 }
 
 fn word(bytes: &[u8], index: usize) -> Option<u32> {
@@ -47,8 +51,12 @@ fn kind_of(record: &[u8]) -> Option<(u32, usize)> {
     word(record, 1).map(|info| (info >> 24 & 0x7f, info as usize & 0xff_ffff))
 }
 
+fn is(record: &[u8], kind: u32) -> bool {
+    kind_of(record).is_some_and(|(found, _)| found == kind)
+}
+
 impl<'a> Types<'a> {
-    /// `wanted` says which structs will be asked for.
+    /// `wanted` says which names will be asked for.
     pub fn parse(btf: &'a [u8], wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
         ensure!(btf.starts_with(&MAGIC.to_ne_bytes()), "the kernel's BTF does not start as BTF does");
         let section = |offset, length| {
@@ -56,7 +64,7 @@ impl<'a> Types<'a> {
             btf.get(start..start + word(btf, length)? as usize)
         };
         let (mut rest, strings) = section(2, 3).zip(section(4, 5)).context("the kernel's BTF is cut short")?;
-        let mut types = Self { strings, types: Vec::new(), structs: HashMap::default() };
+        let mut types = Self { strings, types: Vec::new(), named: HashMap::default() };
         while let Some((kind, count)) = kind_of(rest) {
             let extra_words = match kind {
                 2 | 7..=12 | 16 | 18 => 0,
@@ -69,27 +77,57 @@ impl<'a> Types<'a> {
             let record;
             (record, rest) = rest.split_at_checked(4 * (3 + extra_words)).context("the kernel's BTF is cut short")?;
             types.types.push(record);
-            if let Some(name) = (kind == STRUCT).then(|| types.name(record)).flatten().filter(|name| wanted(name)) {
-                types.structs.entry(name).or_default().push(types.types.len() as u32);
+            if matches!(kind, STRUCT | TYPEDEF | FUNCTION)
+                && let Some(name) = types.name(record).filter(|name| wanted(name))
+            {
+                types.named.entry((kind, name)).or_default().push(types.types.len() as u32);
             }
         }
         Ok(types)
     }
 
-    /// The offset in bytes of a path such as `dentry.d_hash.pprev`.
+    /// The offset in bytes of a path such as `dentry.d_hash.pprev`, as [`eyewit_ebpf::layout::FIELDS`] writes them.
     pub fn offset(&self, path: &str) -> Result<u32> {
-        let mut names = path.split('.');
-        let candidates = names.next().and_then(|name| self.structs.get(name.as_bytes()));
-        let follow = |&id| {
-            names.clone().try_fold((id, 0u32), |(id, offset), name| {
-                let (member, within) = self.member(id, name.as_bytes(), DEEPEST)?;
-                Some((member, offset.checked_add(within)?))
+        let found = path.trim_start_matches('?').split('|').find_map(|spelling| {
+            let mut names = spelling.split('.');
+            self.ids(STRUCT, names.next()?).find_map(|id| {
+                names.clone().try_fold((id, 0u32), |(id, offset), name| {
+                    let (member, within) = self.member(id, name.as_bytes(), DEEPEST)?;
+                    Some((member, offset.checked_add(within)?))
+                })
             })
+        });
+        let offset = found.map(|(_, offset)| offset).or(path.starts_with('?').then_some(MISSING));
+        offset.with_context(|| format!("this kernel has no field {path}, which the probes read"))
+    }
+
+    pub fn has_typedef(&self, name: &str) -> bool {
+        self.ids(TYPEDEF, name).next().is_some()
+    }
+
+    /// For each of a function's parameters, the name of the struct that it points to, or nothing.
+    pub fn parameters(&self, function: &str) -> Option<Vec<&'a [u8]>> {
+        let prototype = self.unwrapped(word(self.record(self.ids(FUNCTION, function).next()?)?, 2)?)?;
+        let pointee = |parameter: &[u8]| {
+            let pointer = self.unwrapped(word(parameter, 1)?).filter(|record| is(record, POINTER))?;
+            self.name(self.unwrapped(word(pointer, 2)?).filter(|record| is(record, STRUCT))?)
         };
-        let found = candidates.and_then(|ids| ids.iter().find_map(follow));
-        found
-            .map(|(_, offset)| offset)
-            .with_context(|| format!("this kernel has no field {path}, which the probes read"))
+        Some(prototype[12..].chunks_exact(8).map(|parameter| pointee(parameter).unwrap_or_default()).collect())
+    }
+
+    fn ids(&self, kind: u32, name: &str) -> impl Iterator<Item = u32> + use<> {
+        let ids = self.named.iter().find(|(key, _)| **key == (kind, name.as_bytes()));
+        ids.map(|(_, ids)| ids.clone()).into_iter().flatten()
+    }
+
+    fn record(&self, id: u32) -> Option<&'a [u8]> {
+        self.types.get((id as usize).checked_sub(1)?).copied()
+    }
+
+    /// The type behind any typedefs and qualifiers.
+    fn unwrapped(&self, id: u32) -> Option<&'a [u8]> {
+        let chain = std::iter::successors(self.record(id), |record| self.record(word(record, 2)?));
+        chain.take(DEEPEST).find(|record| !WRAPPERS.iter().any(|kind| is(record, *kind)))
     }
 
     fn name(&self, record: &[u8]) -> Option<&'a [u8]> {
@@ -98,18 +136,14 @@ impl<'a> Types<'a> {
 
     /// A member's type and offset. It may be inside anonymous structs and unions.
     fn member(&self, id: u32, name: &[u8], depth: usize) -> Option<(u32, u32)> {
-        let (record, depth) = (*self.types.get((id as usize).checked_sub(1)?)?, depth.checked_sub(1)?);
-        match kind_of(record)?.0 {
-            STRUCT | UNION => record[12..].chunks_exact(12).find_map(|member| {
-                let (id, offset) = (word(member, 1)?, (word(member, 2)? & 0xff_ffff) / 8);
-                match self.name(member)? {
-                    b"" => self.member(id, name, depth).map(|(id, within)| (id, offset + within)),
-                    found => (found == name).then_some((id, offset)),
-                }
-            }),
-            kind if WRAPPERS.contains(&kind) => self.member(word(record, 2)?, name, depth),
-            _ => None,
-        }
+        let record = self.unwrapped(id).filter(|record| is(record, STRUCT) || is(record, UNION))?;
+        record[12..].chunks_exact(12).find_map(|member| {
+            let (id, offset) = (word(member, 1)?, (word(member, 2)? & 0xff_ffff) / 8);
+            match self.name(member)? {
+                b"" => self.member(id, name, depth.checked_sub(1)?).map(|(id, within)| (id, offset + within)),
+                found => (found == name).then_some((id, offset)),
+            }
+        })
     }
 }
 
@@ -139,6 +173,8 @@ mod tests {
         let btf = sample();
         let types = Types::parse(&btf, |_| true).unwrap();
         assert_eq!(types.offset("outer.at.field").unwrap(), 12);
+        assert_eq!(types.offset("outer.gone|outer.at").unwrap(), 8);
+        assert_eq!(types.offset("?outer.gone").unwrap(), MISSING);
         assert_eq!(
             types.offset("outer.gone").unwrap_err().to_string(),
             "this kernel has no field outer.gone, which the probes read"
