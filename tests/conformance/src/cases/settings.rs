@@ -68,7 +68,10 @@ fn says_which(observed: &Observed) -> Result<()> {
     let (hooks, eyewit) = (observed.hooks, observed.eyewit);
     let doctor = eyewit.command().arg("doctor").output()?;
     let says = String::from_utf8_lossy(&doctor.stdout);
-    ensure!(doctor.status.success() && says.contains(&hooks.to_string()), "doctor should name {hooks}:\n{says}");
+    ensure!(
+        doctor.status.success() && says.contains(&format!("the {hooks} hook set loads")),
+        "doctor should name {hooks}:\n{says}"
+    );
     if hooks == Hooks::Syscall {
         ensure!(observed.report.contains("syscall"), "the report should own up to the fallback:\n{}", observed.report);
         let forced = eyewit.command().args(["run", "--hooks", "vfs", "--", super::TRUE]).output()?;

@@ -86,7 +86,10 @@ impl Rig {
             let doctor = doctor.with_context(|| format!("cannot start {}", self.eyewit.display()))?;
             let says = String::from_utf8_lossy(&doctor.stdout);
             // Only a refusal of fentry is the machine's doing. A verifier's complaint is a fault of eyewit's.
-            ensure!(doctor.status.success() || hooks == Hooks::Vfs && says.contains("fentry"), "doctor says:\n{says}");
+            ensure!(
+                doctor.status.success() || hooks == Hooks::Vfs && says.contains("with EPERM"),
+                "doctor says:\n{says}"
+            );
             match doctor.status.success() {
                 true => sets.push(hooks),
                 false => println!("Not testing the {hooks} set here, as the guests do. `eyewit doctor` says:\n{says}"),
