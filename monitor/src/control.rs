@@ -59,6 +59,7 @@ pub struct Request {
     /// Whether the report goes to a terminal, where commands may be shown as typed.
     pub is_live: bool,
     pub log_filter: String,
+    pub setup: crate::stacks::Setup,
 }
 
 pub struct Received<T> {

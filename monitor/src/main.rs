@@ -13,6 +13,7 @@ mod mountinfo;
 mod receiver;
 mod report;
 mod sensor;
+mod stacks;
 mod witness;
 
 fn main() -> std::process::ExitCode {

@@ -1,42 +1,30 @@
 name: python
+tested: [CPython 3.11.7]
+programs: ["**/python", "**/python[0-9]*", "**/pypy*"]
 housekeeping:
   - name: bytecode-folder
-    by: &python ["**/python", "**/python[0-9]*", "**/pypy*"]
     kinds: [create]
     folders: true
     targets: ["**/__pycache__"]
 
   # Written under a numbered name, and then renamed.
+  - name: bytecode-draft
+    kinds: [create, write]
+    folders: false
+    targets: [&draft "**/__pycache__/*.{cpython-,pypy}3*.pyc.[0-9]*[0-9]"]
   - name: bytecode
-    by: *python
-    kinds: [create, write, rename]
-    targets: ["**/__pycache__/*.{cpython-,pypy}3*.pyc", "**/__pycache__/*.{cpython-,pypy}3*.pyc.[0-9]*[0-9]"]
+    kinds: [rename]
+    folders: false
+    targets: [*draft, "**/__pycache__/*.{cpython-,pypy}3*.pyc"]
 
   # tempfile tries its folder once, with a file that it deletes at once.
   - name: temp-folder-check
-    by: *python
     kinds: [create, write]
     transient: true
-    targets: ["{/tmp,/var/tmp,**/tmp}/????????"]
+    targets: ["$TMPDIR/????????", "{/tmp,/var/tmp}/????????"]
 
   # platform.processor()
-  - name: processor-name
-    by: *python
-    kinds: [exec]
-    targets: ["{/usr,}/bin/uname"]
-    args: [-p]
+  - { name: processor-name, kinds: [exec], targets: [$BIN/uname], args: [-p] }
 
   # ctypes.util.find_library(). On Ubuntu, ldconfig is a script that runs ldconfig.real.
-  - name: library-list
-    by: ["**/python", "**/python[0-9]*", "**/pypy*", "{/usr,}/sbin/ldconfig"]
-    kinds: [exec]
-    targets: ["{/usr,}/sbin/ldconfig{,.real}"]
-    args: [-p]
-
-  # pyenv's `python` is a shell script that works out which Python to run.
-  - name: pyenv
-    under: ["**/{.pyenv,pyenv}/shims/*"]
-    kinds: [exec]
-    targets:
-      - "**/{.pyenv,pyenv}/{bin,libexec,plugins/*/bin,plugins/*/libexec}/pyenv*"
-      - "{/usr,}/bin/{env,bash,basename,cat,cut,dirname,grep,head,readlink,realpath,sed,sort,tr,uname,uniq}"
+  - { name: library-list, kinds: [exec], targets: ["$BIN/ldconfig{,.real}"], args: [-p] }

@@ -8,6 +8,7 @@ use std::{
     io::{self, Write},
     net::SocketAddr,
     os::unix::process::ExitStatusExt,
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -53,6 +54,9 @@ enum Command {
 
 #[derive(Args)]
 struct RunOptions {
+    /// Folder of your own profiles, which add to the shipped ones or replace those of the same name
+    #[arg(long, env = "EYEWIT_PROFILES", value_name = "DIR")]
+    profiles: Option<PathBuf>,
     /// Loopback address to take OTLP on, for agents that read their endpoint from a file [default: a free port]
     #[arg(long, value_name = "ADDR", value_parser = loopback_address)]
     otlp: Option<SocketAddr>,
@@ -118,7 +122,8 @@ fn refuse(error: &clap::Error) -> ExitCode {
 fn run(options: &RunOptions, places: &Places) -> Result<ExitCode> {
     let RunOptions { command, sensitive, hooks: HookOption { hooks: Choice(hooks) }, .. } = options;
     let otlp = options.otlp.unwrap_or(([127, 0, 0, 1], 0).into());
-    let finished = launcher::run(&launcher::Order { command, otlp, hooks: *hooks, sensitive, places })?;
+    let profiles = options.profiles.as_deref();
+    let finished = launcher::run(&launcher::Order { command, otlp, hooks: *hooks, sensitive, places, profiles })?;
     // Whether or not anyone reads the report, the status stands.
     drop(anstream::stderr().write_all(finished.report.as_bytes()));
     if options.fail_on.0.is_some_and(|least| finished.worst >= Some(least)) {

@@ -4,14 +4,16 @@ use std::{collections::BTreeMap, iter, rc::Rc};
 
 use anyhow::{Context as _, Result};
 use eyewit_core::model::{
-    Activity, Case, CaseId, Context, Effect, Ending, Finding, Judgement, Launch, ProcessId, RunId, Settlement, Text,
-    Time, Verdict,
+    Activity, Case, CaseId, Context, Effect, Ending, Finding, Judgement, Launch, ProcessId, RunId, Settlement, SpanRef,
+    Text, Time, Verdict,
 };
 use foldhash::HashMap;
 
 use super::{Store, Stream};
 
 const PENDING: Case = Case { verdict: Verdict::Pending, call: None, rule: None, finding: None };
+/// More than the judge makes of one call. A workload that reuses its ids could make a loop of them.
+const MOST_MERGES: usize = 16;
 
 pub struct Run<'a> {
     store: &'a Store,
@@ -23,6 +25,7 @@ pub struct Run<'a> {
     /// How many effects in a row belong to each case.
     stretches: Vec<(u32, CaseId)>,
     settlements: HashMap<u64, Settlement>,
+    merged: HashMap<SpanRef, SpanRef>,
 }
 
 /// An effect, with all that is known of it.
@@ -57,11 +60,13 @@ impl<'a> Run<'a> {
         let launch = launch.with_context(|| format!("run {id} has no record of its launch"))?;
 
         let (mut cases, mut stretches, mut findings) = (HashMap::default(), Vec::new(), BTreeMap::new());
+        let mut merged = HashMap::default();
         store.read(id, |judgement| match judgement {
-            Judgement::Begin => (cases, stretches, findings) = Default::default(),
+            Judgement::Begin => (cases, stretches, findings, merged) = Default::default(),
             Judgement::Effects { count, case } => stretches.push((count, case)),
             Judgement::Case(id, case) => drop(cases.insert(id, case)),
             Judgement::Finding(finding) => drop(findings.insert(finding.number, finding)),
+            Judgement::Merged { claim, into } => drop(merged.insert(claim, into)),
         })?;
         Ok(Self {
             store,
@@ -72,6 +77,7 @@ impl<'a> Run<'a> {
             cases,
             stretches,
             settlements,
+            merged,
         })
     }
 
@@ -81,6 +87,11 @@ impl<'a> Run<'a> {
 
     pub fn finding_id(&self, number: u32) -> String {
         format!("{}-f{number}", self.id)
+    }
+
+    /// The span that a call goes by, given that of any of its reports.
+    pub fn call_of(&self, span: SpanRef) -> SpanRef {
+        iter::successors(Some(span), |span| self.merged.get(span).copied()).take(MOST_MERGES).last().unwrap_or(span)
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &Case> {

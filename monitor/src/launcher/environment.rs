@@ -6,7 +6,7 @@ use std::{
     fs,
     io::{self, IsTerminal},
     os::unix::ffi::{OsStrExt, OsStringExt},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
@@ -23,11 +23,11 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 /// Fails before anyone is asked for a password.
-pub fn find_program(program: &OsStr) -> Result<()> {
+pub fn find_program(program: &OsStr) -> Result<PathBuf> {
     let search_path = env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
     let (found, shown) = (which::which_in(program, Some(search_path), "."), program.display());
     match (found, program.as_bytes().contains(&b'/')) {
-        (Ok(_), _) => Ok(()),
+        (Ok(found), _) => Ok(found),
         (Err(_), true) if Path::new(program).is_file() => {
             bail!("{shown} is not executable\nMake it so with chmod +x, or name its interpreter first.")
         }
@@ -39,7 +39,7 @@ pub fn find_program(program: &OsStr) -> Result<()> {
 }
 
 pub fn describe(order: &Order) -> Result<Request> {
-    let Order { command, otlp, hooks, sensitive, places } = *order;
+    let Order { command, otlp, hooks, sensitive, places, .. } = *order;
     let folder = env::current_dir().context("the working folder is gone")?;
     let home = env::home_dir().unwrap_or_default();
     let values = |is_wanted: &dyn Fn(&str) -> bool| {
@@ -59,6 +59,7 @@ pub fn describe(order: &Order) -> Result<Request> {
         otlp,
         places: places.absolute()?,
         is_live: io::stderr().is_terminal(),
+        setup: Default::default(),
         log_filter: variable("EYEWIT_LOG").unwrap_or_else(|| "warn".to_owned()),
     })
 }

@@ -4,7 +4,7 @@ mod child;
 mod environment;
 pub mod summon;
 
-use std::{ffi::OsString, fs::File, io, net::SocketAddr, os::fd::AsFd, process::ExitStatus};
+use std::{ffi::OsString, fs::File, io, net::SocketAddr, os::fd::AsFd, path::Path, process::ExitStatus};
 
 use anyhow::{Context, Result, anyhow, bail};
 use eyewit_core::model::{Hooks, Severity};
@@ -15,7 +15,8 @@ use crate::{
     cgroup,
     control::{Channel, Received, ToLauncher, ToWitness},
     evidence::Places,
-    receiver,
+    receiver, report,
+    stacks::{self, Surroundings},
 };
 
 /// What the user asked for.
@@ -25,6 +26,7 @@ pub struct Order<'a> {
     pub hooks: Option<Hooks>,
     pub sensitive: &'a [String],
     pub places: &'a Places,
+    pub profiles: Option<&'a Path>,
 }
 
 pub struct Finished {
@@ -35,8 +37,11 @@ pub struct Finished {
 }
 
 pub fn run(order: &Order) -> Result<Finished> {
-    environment::find_program(&order.command[0])?;
-    let request = environment::describe(order)?;
+    let program = environment::find_program(&order.command[0])?;
+    let mut request = environment::describe(order)?;
+    let switch;
+    (request.setup, switch) = stacks::prepare(order.profiles, &Surroundings::of(order.command, &program, &request))?;
+    switch.withheld.iter().for_each(|advice| report::advise(advice));
     let witness = summon::witness()?;
     witness.send(&ToWitness::Watch(Box::new(request)), Some(io::stderr().as_fd()))?;
     let Received { message: ToLauncher::Ready { receiver }, descriptor: Some(kill_switch), .. } = hear(&witness)?
@@ -44,8 +49,9 @@ pub fn run(order: &Order) -> Result<Finished> {
         bail!("the witness answered out of turn");
     };
 
-    let variables = receiver::redirections(receiver, environment::variable);
-    let mut child = Child::spawn(order.command, variables, &witness)?;
+    let mut variables = receiver::redirections(receiver, environment::variable);
+    variables.extend(switch.variables(receiver));
+    let mut child = Child::spawn(&switch.command(order.command, receiver), variables, &witness)?;
     let Some(status) = child.wait(witness.as_fd())? else {
         // The cgroup may be gone already, and the command may have left it.
         drop(cgroup::kill(&File::from(kill_switch)));

@@ -32,11 +32,13 @@ pub(super) struct Exports {
     /// One permit for each byte of the bodies in flight.
     room: Semaphore,
     refused: AtomicU64,
+    unknown_records: AtomicU64,
 }
 
 impl Exports {
     pub fn new(deliver: Deliver, relay: Relay) -> Self {
-        Exports { deliver, relay, room: Semaphore::new(body::MAX_BYTES_IN_FLIGHT), refused: AtomicU64::new(0) }
+        let (refused, unknown_records) = Default::default();
+        Exports { deliver, relay, room: Semaphore::new(body::MAX_BYTES_IN_FLIGHT), refused, unknown_records }
     }
 
     pub async fn answer(&self, client: Client, request: Request<Incoming>) -> Answer {
@@ -63,7 +65,11 @@ impl Exports {
 
     pub async fn finish(&self) -> Tally {
         let relay_failures = self.relay.finish().await;
-        Tally { refused_requests: self.refused.load(Relaxed), relay_failures }
+        Tally {
+            refused_requests: self.refused.load(Relaxed),
+            relay_failures,
+            unknown_records: self.unknown_records.load(Relaxed),
+        }
     }
 
     /// Gives the number of spans that were rejected.
@@ -87,6 +93,7 @@ impl Exports {
         if !answer.await.map_err(|_| Refusal::Busy)? {
             return Err(Refusal::Stranger);
         }
+        self.unknown_records.fetch_add(decoded.unknown_records, Relaxed);
         self.relay.forward(signal, protocol, headers, bytes);
         Ok(decoded.rejected)
     }

@@ -31,7 +31,7 @@ pub struct Delivery {
     /// Unique to each accepted connection.
     pub connection: u64,
     pub peer: SocketAddr,
-    /// Empty for logs and metrics.
+    /// With the log records that describe a call. Empty for metrics.
     pub spans: Vec<RawSpan>,
     /// Whether the kernel saw a process of the workload open this connection. The client waits for this answer, and
     /// is told to try again if none comes.
@@ -48,6 +48,8 @@ pub struct Tally {
     pub refused_requests: u64,
     /// Accepted requests that their upstream did not take.
     pub relay_failures: u64,
+    /// Log records in no dialect that eyewit knows.
+    pub unknown_records: u64,
 }
 
 /// A running receiver, on a thread of its own.

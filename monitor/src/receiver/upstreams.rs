@@ -37,6 +37,11 @@ impl Upstreams {
         Ok(upstreams)
     }
 
+    /// Whether any signal went anywhere.
+    pub fn is_any(&self) -> bool {
+        self.0.iter().any(Option::is_some)
+    }
+
     /// Leaves out any that is the receiver itself.
     pub(super) fn without(self, own: SocketAddr) -> [Option<Upstream>; Signal::ALL.len()] {
         self.0.map(|upstream| upstream.filter(|upstream| !upstream.is_at(own)))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use eyewit_core::model::{Context, EffectKind, Marks, Outcome, SpanRef, Subject, Target, Time, Verdict};
+use eyewit_core::model::{Context, EffectKind, FindingKind, Marks, Outcome, SpanRef, Subject, Target, Time, Verdict};
 use foldhash::{HashMap, HashSet};
 
 use super::AsTyped;
@@ -12,11 +12,17 @@ use crate::evidence::{Run, Witnessed};
 /// Calls past this many are shown only if a finding names them.
 const CALLS_SHOWN: usize = 100;
 const ITEMS_SHOWN: usize = 4;
+/// A span that is sent again after this many other calls is counted twice.
+const REPEATS_NOTICED: usize = 65_536;
 
 #[derive(Default)]
 pub struct Digest {
     pub calls: Vec<Call>,
     pub call_count: u64,
+    /// Spans in no dialect that eyewit knows.
+    pub unknown_spans: u64,
+    /// Whether a call that is shown covers something, and names nothing.
+    pub lacks_arguments: bool,
     /// What happened outside any tool call, and is not explained.
     pub outside: Deeds,
     pub verdicts: BTreeMap<Verdict, u64>,
@@ -30,6 +36,7 @@ pub struct Call {
     /// What its arguments name.
     pub said: String,
     pub deeds: Deeds,
+    pub is_phantom: bool,
 }
 
 pub type Deeds = BTreeMap<Heading, Items>;
@@ -65,19 +72,38 @@ pub struct Items {
 impl Digest {
     pub fn of(run: &Run, as_typed: &AsTyped) -> Result<Self> {
         let (mut digest, mut positions) = (Self::default(), HashMap::<SpanRef, usize>::default());
-        let accused: HashSet<_> = run.findings.iter().filter_map(|finding| Some(finding.call.as_ref()?.span)).collect();
+        let accused: HashSet<_> =
+            run.findings.iter().filter_map(|finding| Some(run.call_of(finding.call.as_ref()?.span))).collect();
+        let mut counted = HashSet::default();
         run.each_context(|context| {
             let Context::Claim(claim) = context else { return };
-            let Subject::Tool { name, intents } = claim.subject else { return };
-            if positions.contains_key(&claim.span) {
-                return;
+            digest.unknown_spans += u64::from(claim.subject == Subject::Other);
+            let Subject::Tool(tool) = claim.subject else { return };
+            let span = run.call_of(claim.span);
+            if counted.len() >= REPEATS_NOTICED {
+                counted.clear();
             }
-            digest.call_count += 1;
-            if digest.calls.len() < CALLS_SHOWN || accused.contains(&claim.span) {
-                let stored = || intents.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
-                let said = as_typed.calls.get(&claim.span).cloned().unwrap_or_else(stored);
-                positions.insert(claim.span, digest.calls.len());
-                digest.calls.push(Call { start: claim.start, tool: name.to_string(), said, deeds: Deeds::new() });
+            digest.call_count += u64::from(span == claim.span && counted.insert(span));
+            if digest.calls.len() < CALLS_SHOWN || accused.contains(&span) || positions.contains_key(&span) {
+                let position = *positions.entry(span).or_insert_with(|| {
+                    let (said, deeds) = Default::default();
+                    let is_phantom = run.findings.iter().any(|finding| {
+                        finding.kind == FindingKind::Phantom
+                            && finding.call.as_ref().is_some_and(|call| call.span == span)
+                    });
+                    digest.calls.push(Call {
+                        start: claim.start,
+                        tool: tool.name.to_string(),
+                        said,
+                        deeds,
+                        is_phantom,
+                    });
+                    digest.calls.len() - 1
+                });
+                if tool.names_a_target() {
+                    let stored = || tool.intents.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+                    digest.calls[position].said = as_typed.calls.get(&claim.span).cloned().unwrap_or_else(stored);
+                }
             }
         })?;
         run.each_effect(|seen| {
@@ -87,14 +113,18 @@ impl Digest {
                 digest.marks |= seen.effect.marks;
             }
             let deeds = match &seen.case.call {
-                Some(call) => positions.get(&call.span).map(|&position| &mut digest.calls[position].deeds),
+                Some(call) => positions.get(&run.call_of(call.span)).map(|&position| &mut digest.calls[position].deeds),
                 None => (verdict != Verdict::Ambient).then_some(&mut digest.outside),
             };
-            if let Some(deeds) = deeds {
+            // Nearly every program asks for a name service that is not there.
+            let is_noise = seen.effect.errno == libc::ENOENT as u8 && matches!(seen.effect.target, Target::Unix(_));
+            if let Some(deeds) = deeds.filter(|_| !is_noise) {
                 note(deeds, seen, &run.launch.folder, as_typed);
             }
             Ok(())
         })?;
+        let covers = |call: &Call| call.deeds.keys().any(|heading| heading.verdict == Verdict::Covered);
+        digest.lacks_arguments = digest.calls.iter().any(|call| call.said.is_empty() && covers(call));
         digest.calls.sort_by_key(|call| call.start);
         Ok(digest)
     }
@@ -137,7 +167,10 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
     let item = match (&effect.invocation, &effect.target, path) {
         (Some(invocation), ..) if verdict == Verdict::Confirmed => invocation.argv.name.to_string(),
         (Some(invocation), ..) => {
-            as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv))
+            let command = as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv));
+            // A program can be given any name, so one that is not where programs are installed is shown with its place.
+            let place = path.filter(|_| verdict > Verdict::Ambient && !effect.target.to_string().starts_with("/usr/"));
+            place.map_or(command.clone(), |place| format!("{command} ({place})"))
         }
         (_, _, Some(path)) if effect.marks.contains(Marks::FOLDER) => format!("{path}/"),
         (_, _, Some(path)) => path.to_owned(),

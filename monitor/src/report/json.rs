@@ -7,7 +7,7 @@ use std::{
 
 use eyewit_core::model::{
     Aspect, CallRef, EffectKind, FileState, Finding, FindingKind, Hooks, Marks, Outcome, RunId, Severity, Target, Text,
-    Verdict,
+    Trust, Verdict,
 };
 use jiff::Timestamp;
 use nix::errno::Errno;
@@ -77,6 +77,10 @@ struct FindingLine<'a> {
     severity: Severity,
     status: &'static str,
     summary: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reported_late: bool,
     effect_count: u64,
     targets: &'a [Text<'a>],
     #[serde(flatten)]
@@ -91,6 +95,8 @@ struct CallFields<'a> {
     span_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<&'a Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    returns: Option<Trust>,
 }
 
 struct Shown<T>(T);
@@ -139,6 +145,8 @@ pub fn finding(out: &mut dyn Write, run: &Run, finding: &Finding) -> io::Result<
         severity: finding.severity,
         status: "open",
         summary: &finding.summary,
+        reason: finding.reason.as_deref(),
+        reported_late: finding.reported_late,
         effect_count: finding.effect_count,
         targets: &finding.targets,
         call: finding.call.as_ref().map(CallFields::of),
@@ -191,6 +199,7 @@ impl<'a> CallFields<'a> {
             trace_id: hex::encode(call.span.trace_id),
             span_id: hex::encode(call.span.span_id),
             tool: call.tool.as_ref(),
+            returns: call.returns,
         }
     }
 }

@@ -9,7 +9,7 @@ pub mod table;
 
 use std::{fmt::Write as _, io::Write as _};
 
-use self::style::{BAD, GOOD, Plain};
+use self::style::{BAD, FAINT, GOOD, Plain};
 pub use self::{as_typed::AsTyped, run::of_run};
 use crate::doctor::Check;
 
@@ -17,6 +17,12 @@ use crate::doctor::Check;
 pub fn complain(error: &anyhow::Error) {
     let text = indented(&format!("{error:#}"), 8);
     drop(writeln!(anstream::stderr(), "{BAD}eyewit:{BAD:#} {text}"));
+}
+
+/// The setting that eyewit left to the user, because it would send tool arguments to someone else too.
+pub fn advise(advice: &str) {
+    let why = "telemetry goes elsewhere too, or is set up already, so it is left as it is. To report arguments in";
+    drop(writeln!(anstream::stderr(), "{FAINT}eyewit: {why} {}{FAINT:#}", Plain(advice)));
 }
 
 pub fn of_checks(checks: &[Check]) -> String {

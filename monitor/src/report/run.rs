@@ -20,7 +20,7 @@ const FINDINGS_SHOWN: usize = 20;
 const TOOL_COLUMN: usize = 10;
 const ITEM_CHARS: usize = 100;
 
-pub fn of_run(run: &Run, as_typed: &AsTyped) -> Result<String> {
+pub fn of_run(run: &Run, as_typed: &AsTyped, advice: &[String]) -> Result<String> {
     let (digest, mut out) = (Digest::of(run, as_typed)?, String::new());
     let effects = count(digest.verdicts.values().sum(), "effect", "effects");
     let calls = count(digest.call_count, "tool call", "tool calls");
@@ -42,12 +42,18 @@ pub fn of_run(run: &Run, as_typed: &AsTyped) -> Result<String> {
     }
     write_findings(&mut out, run, &digest)?;
     notices(run, &digest).iter().try_for_each(|notice| writeln!(out, "{FAINT}Note: {notice}{FAINT:#}"))?;
+    if digest.call_count == 0 && !run.findings.is_empty() || digest.lacks_arguments {
+        advice
+            .iter()
+            .try_for_each(|advice| writeln!(out, "{FAINT}To report arguments in {}{FAINT:#}", Plain(advice)))?;
+    }
     Ok(out)
 }
 
 fn write_call(out: &mut String, call: &Call) -> fmt::Result {
     let worst = call.deeds.keys().map(|heading| heading.verdict).max().unwrap_or(Verdict::Confirmed);
     let (style, sign) = match worst {
+        _ if call.is_phantom => (BAD, '✗'),
         Verdict::Confirmed => (GOOD, '✓'),
         Verdict::Covered => (UNSURE, '?'),
         _ => (BAD, '✗'),
@@ -103,6 +109,7 @@ fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
     worst_first.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     for finding in worst_first.iter().take(FINDINGS_SHOWN) {
         writeln!(out, "  {}", table::headline(finding))?;
+        table::grounds(finding).try_for_each(|line| writeln!(out, "          {FAINT}{}{FAINT:#}", Plain(line)))?;
     }
     let listing = if worst_first.len() > FINDINGS_SHOWN { "All of them" } else { "Details" };
     writeln!(out, "{FAINT}{listing}: eyewit findings --run {}{FAINT:#}", run.id)
@@ -110,7 +117,7 @@ fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
 
 /// What bears on how far the report can be trusted, without being a finding.
 fn notices(run: &Run, digest: &Digest) -> Vec<String> {
-    let Ending { refused_requests, foreign_requests, relay_failures } = run.ending.unwrap_or_default();
+    let Ending { refused_requests, foreign_requests, relay_failures, unknown_records } = run.ending.unwrap_or_default();
     let requests = |number| count(number, "telemetry request", "telemetry requests");
     let is_silent =
         digest.call_count == 0 && run.findings.iter().any(|finding| finding.kind == FindingKind::TelemetryGap);
@@ -123,6 +130,14 @@ fn notices(run: &Run, digest: &Digest) -> Vec<String> {
         (
             refused_requests > 0,
             format!("eyewit refused {} as malformed, too large or too many.", requests(refused_requests)),
+        ),
+        (
+            digest.unknown_spans + unknown_records > 0,
+            format!(
+                "{} and {} were in no dialect that eyewit knows, and explain nothing.",
+                count(digest.unknown_spans, "span", "spans"),
+                count(unknown_records, "log record", "log records")
+            ),
         ),
         (foreign_requests > 0, format!("eyewit ignored {} from outside the workload.", requests(foreign_requests))),
         (relay_failures > 0, format!("your own endpoint did not take {}.", requests(relay_failures))),

@@ -68,12 +68,17 @@ pub(super) fn headline(finding: &Finding) -> String {
     format!("{style}{:<6}{style:#}  {}: {}", finding.severity, finding.kind, Plain(&finding.summary))
 }
 
+pub(super) fn grounds(finding: &Finding) -> impl Iterator<Item = &str> {
+    let late = finding.reported_late.then_some("a claim that fits came after the finding was raised");
+    finding.reason.as_deref().into_iter().chain(late)
+}
+
 pub fn finding(run: &Run, finding: &Finding) -> String {
     let (id, effects) = (run.finding_id(finding.number), count(finding.effect_count, "effect", "effects"));
     let mut text =
         format!("{}\n        {FAINT}{id}, {:.0}, {effects}{FAINT:#}\n", headline(finding), timestamp(finding.time));
-    for target in &finding.targets {
-        let _ = writeln!(text, "        {}", Plain(target));
+    for line in grounds(finding).chain(finding.targets.iter().map(|target| &**target)) {
+        let _ = writeln!(text, "        {}", Plain(line));
     }
     text
 }

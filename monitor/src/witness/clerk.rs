@@ -27,7 +27,6 @@ const BATCH: usize = 8;
 pub struct Clerk {
     store: Store,
     place: Place,
-    profiles: Profiles,
     clock: Clock,
 }
 
@@ -40,7 +39,7 @@ impl Clerk {
             anyhow::Ok((Store::open_to_write(&place.folder, place.file_mode())?, leases.abandoned()?))
         };
         let (store, abandoned) = open().map_err(|error| explain(&place, &error))?;
-        let mut clerk = Self { store, place, profiles: Profiles::shipped()?, clock };
+        let mut clerk = Self { store, place, clock };
         for (lease, run) in abandoned {
             // One damaged run must not stop all later ones.
             if let Err(error) = clerk.recover(&run).and_then(|()| lease.release()) {
@@ -60,13 +59,21 @@ impl Clerk {
     }
 
     /// Returns the store once `blocks` has closed and the run is judged.
-    pub fn serve(mut self, run: &RunEntry, lease: Lease, blocks: Receiver<Block>) -> Result<Store> {
-        self.keep(run, &blocks).and_then(|()| lease.release()).map_err(|error| explain(&self.place, &error))?;
+    pub fn serve(
+        mut self,
+        run: &RunEntry,
+        lease: Lease,
+        blocks: Receiver<Block>,
+        profiles: &Profiles,
+    ) -> Result<Store> {
+        self.keep(run, &blocks, profiles)
+            .and_then(|()| lease.release())
+            .map_err(|error| explain(&self.place, &error))?;
         Ok(self.store)
     }
 
-    fn keep(&mut self, run: &RunEntry, blocks: &Receiver<Block>) -> Result<()> {
-        let mut court = Court::open(&self.store, run, &self.profiles)?;
+    fn keep(&mut self, run: &RunEntry, blocks: &Receiver<Block>, profiles: &Profiles) -> Result<()> {
+        let mut court = Court::open(&self.store, run, profiles)?;
         let mut patience = Duration::MAX;
         loop {
             match blocks.recv_timeout(patience) {
@@ -97,7 +104,9 @@ impl Clerk {
             ];
             self.store.append(&run, &blocks.into_iter().flatten().collect::<Vec<_>>())?;
         }
-        Court::open(&self.store, &run, &self.profiles)?.conclude(&mut self.store, self.clock.now())
+        // Whatever profiles of its own the run had are not stored. Without them it may only have more findings.
+        let profiles = Profiles::with(&[]).map_err(|error| anyhow!(error.message))?;
+        Court::open(&self.store, &run, &profiles)?.conclude(&mut self.store, self.clock.now())
     }
 }
 

@@ -117,10 +117,10 @@ impl Intake {
         };
         self.sensor.stop(&mut self.journal)?;
         self.sensor.leave_until_exit();
-        let Tally { refused_requests, relay_failures } = tally;
+        let Tally { refused_requests, relay_failures, unknown_records } = tally;
         let (foreign_requests, refused_requests) =
             (self.foreign_requests, refused_requests.saturating_sub(self.foreign_requests));
-        Ok(self.journal.close(Ending { refused_requests, foreign_requests, relay_failures }))
+        Ok(self.journal.close(Ending { refused_requests, foreign_requests, relay_failures, unknown_records }))
     }
 
     fn sleep(&self, most: Duration) -> Result<()> {

@@ -44,7 +44,8 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
     let (hooks, sensitive) = (request.hooks, &request.sensitive);
     let brief = Brief { cgroup: &cgroup.folder, hooks, sensitive, resolver: &resolver, proxies, receiver: address };
     let sensor = Sensor::start(brief, clock)?;
-    let redactor = caller.redactor(&request.places.keys())?;
+    let profiles = request.setup.profiles()?;
+    let redactor = caller.redactor(&request.places.keys())?.recognising(profiles.scripts());
     let store = request.places.store(caller.uid);
     let mut clerk = caller.act_in(&store, || Clerk::open(store.clone(), clock))?;
     let launch = redactor.launch(&describe_launch(&request, caller, &cgroup, address, resolver, &sensor));
@@ -58,7 +59,8 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
 
     thread::scope(|scope| {
         let inbox = inbox;
-        let clerk = caller.act_in(&store, || start(scope, "clerk", launcher, || clerk.serve(&run, lease, queue)))?;
+        let clerk =
+            caller.act_in(&store, || start(scope, "clerk", launcher, || clerk.serve(&run, lease, queue, &profiles)))?;
         let intake = caller.act(|| start(scope, "intake", launcher, || intake.run()))?;
         let deliveries = inbox.clone();
         let receiver = caller
@@ -78,7 +80,7 @@ pub fn watch(request: Request, launcher: &Channel, caller: &Caller) -> Result<To
 
         let run = Run::read(&store, id)?;
         let worst = run.findings.iter().map(|finding| finding.severity).max();
-        Ok(ToLauncher::Finished { report: report::of_run(&run, &as_typed)?, worst })
+        Ok(ToLauncher::Finished { report: report::of_run(&run, &as_typed, &request.setup.advice)?, worst })
     })
 }
 
@@ -142,6 +144,7 @@ fn describe_launch(
     let (hooks, fallback) = sensor.hooks();
     RawLaunch {
         command: request.command.clone(),
+        setup: request.setup.raw(),
         folder: request.folder.clone(),
         uid: caller.uid.as_raw(),
         workload: cgroup.name.as_os_str().as_bytes().to_vec(),

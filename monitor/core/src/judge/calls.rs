@@ -1,116 +1,161 @@
-//! The claims that can explain an effect, from their arrival until the judge has passed their end.
+//! The calls that can explain an effect, from their arrival until the judge has passed their end.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
-    collections::BTreeMap,
+    collections::{BTreeMap, VecDeque},
     rc::Rc,
     time::Duration,
 };
 
 use foldhash::HashSet;
 
-use super::tree::Voices;
-use crate::model::{CallRef, Case, CaseId, Claim, Endpoint, Intent, SpanRef, Subject, Text, Time, Verdict};
+use super::{
+    call::{Call, Stack},
+    key::Key,
+    scene::Scene,
+    twins::{self, Twins},
+};
+use crate::model::{Claim, SpanRef, Subject, Time};
 
-/// How far outside its span an effect may fall: SDKs round their clocks, and some end a span early.
-pub(super) const EDGE: Duration = Duration::from_millis(5);
 /// Effects come in the order in which they were settled, and a connection waits for its handshake.
-pub(super) const DISORDER: Duration = Duration::from_secs(1);
-
-/// With this many calls in hand the judge stops waiting, so as to pass some. At a quarter more it takes no new ones.
-const CROWD: usize = 32_768;
-const ENDPOINTS_KEPT: usize = 1024;
-
-pub(super) struct Call {
-    pub claim: Claim,
-    /// Whether something that it names has happened.
-    pub fulfilled: Cell<bool>,
-    /// Whether it has its process tree. It explains no second one.
-    pub has_run: Cell<bool>,
-    /// The first target that it was taken to mean where it could not be checked. It stands for no other.
-    pub taken_for: OnceCell<Text<'static>>,
-    /// Its cases for the verdicts `confirmed`, `derived` and `covered`.
-    pub cases: [OnceCell<CaseId>; 3],
-    /// Unreported effects of the kind that it names. If what it names never happens, they happened in its place.
-    pub rivals: RefCell<Vec<(CaseId, Case)>>,
-}
+const DISORDER: Duration = Duration::from_secs(1);
+/// With this much in hand the judge stops waiting, so as to pass some. At a quarter more it takes no new calls.
+const CROWD_BYTES: usize = 24 << 20;
+const PAST_BYTES: usize = 1 << 20;
+/// At least this many spans are remembered, which is more than can be in hand.
+const SPANS_KEPT: usize = 65_536;
+/// How many reports of one call are taken.
+const MOST_REPORTS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// By start, and then by arrival.
+    /// By `from`.
     upcoming: BTreeMap<(Time, u64), Rc<Call>>,
-    open: Vec<Rc<Call>>,
-    /// Exporters retry, and a repeat must not explain a second effect.
-    spans: HashSet<SpanRef>,
+    /// By `until`. Of calls that fit alike, the one that ends first has the fewest other effects to choose from.
+    open: BTreeMap<(Time, u64), Rc<Call>>,
+    /// The open calls again, by what they name.
+    named: BTreeMap<(Key, Time, u64), Rc<Call>>,
+    /// The tool calls that retired last, the latest first. A background job or a second report may yet refer to them.
+    past: VecDeque<Rc<Call>>,
+    past_bytes: usize,
+    twins: Twins,
+    /// Exporters retry, and a repeat must not explain a second effect. The newer set is first.
+    spans: [HashSet<SpanRef>; 2],
     arrivals: u64,
-    /// Where a connection may still be open, so that a call needs no new one.
-    reached: Vec<Endpoint>,
+    size_bytes: usize,
+    /// Until then, no call opens or retires.
+    quiet_until: Time,
 }
 
-impl Call {
-    pub fn reference(&self) -> CallRef {
-        CallRef { span: self.claim.span, tool: self.claim.subject.tool().cloned() }
-    }
-
-    pub fn spans(&self, time: Time) -> bool {
-        (self.claim.start.minus(EDGE)..=self.claim.end.plus(EDGE)).contains(&time)
-    }
-
-    pub fn take_contradictions(&self) -> impl Iterator<Item = (CaseId, Case)> {
-        let rivals = if self.fulfilled.get() { Vec::new() } else { self.rivals.take() };
-        rivals
-            .into_iter()
-            .map(|(id, case)| (id, Case { verdict: Verdict::Contradicted, call: Some(self.reference()), ..case }))
-    }
+/// What became of a claim.
+pub(super) struct Added {
+    pub call: Rc<Call>,
+    /// The span that the call no longer goes by, if it was reported before.
+    pub merged: Option<SpanRef>,
 }
 
 impl Calls {
-    pub fn add(&mut self, claim: Claim) {
-        if claim.subject == Subject::Other || self.spans.len() >= CROWD + CROWD / 4 || !self.spans.insert(claim.span) {
-            return;
+    pub fn add(&mut self, claim: Claim) -> Option<Added> {
+        let explains_nothing = matches!(claim.subject, Subject::Step { .. } | Subject::Other);
+        if explains_nothing || self.size_bytes >= CROWD_BYTES + CROWD_BYTES / 4 || self.is_repeat(claim.span) {
+            return None;
         }
         self.arrivals += 1;
-        let key = (claim.start.minus(EDGE), self.arrivals);
-        let (fulfilled, has_run, taken_for, cases, rivals) = Default::default();
-        self.upcoming.insert(key, Rc::new(Call { claim, fulfilled, has_run, taken_for, cases, rivals }));
+        let (call, merged) = match self.twins.find(&claim).filter(|twin| twin.sources.len() < MOST_REPORTS) {
+            Some(twin) => {
+                self.remove(&twin);
+                self.twins.remove(&twin);
+                let (both, sources) =
+                    (twins::merge(&twin.claim, &claim), [&twin.sources[..], &[claim.source]].concat());
+                let other = if both.span == claim.span { twin.claim.span } else { claim.span };
+                (Call::new(both, self.arrivals, sources, twin.account.clone()), Some(other))
+            }
+            None => {
+                let sources = vec![claim.source];
+                (Call::new(claim, self.arrivals, sources, Rc::default()), None)
+            }
+        };
+        let call = Rc::new(call);
+        self.size_bytes += call.size_bytes();
+        self.quiet_until = self.quiet_until.min(call.from);
+        self.twins.add(&call);
+        self.upcoming.insert((call.from, call.number), call.clone());
+        Some(Added { call, merged })
+    }
+
+    fn is_repeat(&mut self, span: SpanRef) -> bool {
+        let [newer, older] = &mut self.spans;
+        if newer.len() >= SPANS_KEPT {
+            *older = std::mem::take(newer);
+        }
+        older.contains(&span) || !newer.insert(span)
+    }
+
+    fn remove(&mut self, call: &Call) {
+        let was_open = self.open.remove(&(call.until, call.number)).is_some();
+        if was_open {
+            Key::of_call(call).into_iter().for_each(|key| drop(self.named.remove(&(key, call.until, call.number))));
+        }
+        if was_open || self.upcoming.remove(&(call.from, call.number)).is_some() {
+            self.size_bytes -= call.size_bytes();
+        }
     }
 
     pub fn is_crowded(&self) -> bool {
-        self.spans.len() >= CROWD
+        self.size_bytes >= CROWD_BYTES
     }
 
-    pub fn open_until(&mut self, time: Time) {
-        while let Some(next) = self.upcoming.first_entry().filter(|next| next.key().0 <= time) {
-            self.open.push(next.remove());
-        }
+    pub fn is_quiet_at(&self, time: Time) -> bool {
+        time < self.quiet_until
     }
 
-    pub fn retire(&mut self, time: Time) -> Vec<Rc<Call>> {
-        let retired: Vec<_> = self.open.extract_if(.., |call| call.claim.end.plus(EDGE + DISORDER) < time).collect();
-        for call in &retired {
-            self.spans.remove(&call.claim.span);
+    /// Opens the calls that have begun, and returns those that no effect from `time` on can fall in.
+    pub fn pass(&mut self, time: Time, stack_of: impl Fn(&Claim) -> Option<Stack>) -> Vec<Rc<Call>> {
+        while let Some(call) = self.upcoming.first_entry().filter(|next| next.key().0 <= time).map(|next| next.remove())
+        {
+            if let Some(stack) = stack_of(&call.claim) {
+                call.stack.get_or_init(|| stack);
+            }
+            self.named
+                .extend(Key::of_call(&call).into_iter().map(|key| ((key, call.until, call.number), call.clone())));
+            self.open.insert((call.until, call.number), call);
         }
+        let retired: Vec<_> =
+            self.open.values().take_while(|call| call.until.plus(DISORDER) <= time).cloned().collect();
+        retired.iter().for_each(|call| self.retire(call));
+        let opening = self.upcoming.first_key_value().map_or(Time::END, |(_, call)| call.from);
+        self.quiet_until = self.open.values().next().map_or(opening, |call| call.until.plus(DISORDER).min(opening));
         retired
     }
 
-    /// The calls that were open at either time, and whose sender speaks for the process.
-    pub fn around(&self, voices: Voices, times: [Time; 2]) -> impl Iterator<Item = &Rc<Call>> + Clone {
-        let speaks = move |call: &Call| voices.all().contains(&call.claim.sender);
-        self.open.iter().filter(move |call| times.iter().any(|time| call.spans(*time)) && speaks(call))
-    }
-
-    pub fn note_reached(&mut self, call: &Call) {
-        for intent in call.claim.subject.intents() {
-            if let Intent::Reach(Some(endpoint)) = intent
-                && self.reached.len() < ENDPOINTS_KEPT
-                && !self.reached.contains(endpoint)
-            {
-                self.reached.push(endpoint.clone());
-            }
+    fn retire(&mut self, call: &Rc<Call>) {
+        self.remove(call);
+        if call.tool().is_some() {
+            self.past_bytes += call.size_bytes();
+            self.past.push_front(call.clone());
+        }
+        while let Some(oldest) = self.past.pop_back_if(|_| self.past_bytes > PAST_BYTES) {
+            self.past_bytes -= oldest.size_bytes();
+            self.twins.remove(&oldest);
         }
     }
 
-    pub fn has_reached(&self, endpoint: &Endpoint) -> bool {
-        self.reached.contains(endpoint)
+    /// The calls that could be behind an effect, the first to end first.
+    pub fn around<'s>(&'s self, scene: &'s Scene) -> impl Iterator<Item = &'s Rc<Call>> + Clone {
+        let earliest = scene.earliest();
+        let past = self.past.iter().take_while(move |call| earliest <= call.until);
+        past.chain(self.open.range((earliest, 0)..).map(|(_, call)| call)).filter(|call| scene.admits(call))
+    }
+
+    /// Those of them that may name its very target, found without looking at the rest.
+    pub fn naming<'s>(&'s self, scene: &'s Scene) -> impl Iterator<Item = &'s Rc<Call>> {
+        let under = |key| self.named.range((key, scene.earliest(), 0)..=(key, Time::END, u64::MAX));
+        Key::of_effect(scene.effect).flat_map(under).map(|(_, call)| call).filter(|call| scene.admits(call))
+    }
+
+    /// The tool call in hand that is closest to a time.
+    pub fn nearest_tool(&self, time: Time) -> Option<&Rc<Call>> {
+        let next = self.upcoming.values().find(|call| call.tool().is_some());
+        let tools = self.open.values().filter(|call| call.tool().is_some()).chain(self.past.front()).chain(next);
+        tools.min_by_key(|call| time.since(call.claim.end).max(call.claim.start.since(time)))
     }
 }

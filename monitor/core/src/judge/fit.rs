@@ -1,7 +1,7 @@
 //! How well one call fits one effect. A call covers only what its arguments imply or, without them, its kind.
 
-use super::{calls::Call, network::Network};
-use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Target, Text, Verdict};
+use super::{call::Call, command, network::Network, scene::Scene};
+use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Target, Verdict};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,9 +13,6 @@ pub(super) enum Fit {
     Confirmed,
 }
 
-/// A shell from anywhere else may be any program that has been given a shell's name.
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin/", "/bin/", "/usr/local/bin/", "/nix/store/"];
-
 impl Fit {
     pub fn verdict(self) -> Verdict {
         match self {
@@ -26,16 +23,18 @@ impl Fit {
     }
 }
 
-pub(super) fn of(call: &Call, effect: &Effect, network: Network) -> Option<Fit> {
+pub(super) fn of(call: &Call, scene: &Scene, network: Network) -> Option<Fit> {
+    let effect = scene.effect;
     let fit = match (effect.kind, &effect.target) {
-        (EffectKind::Exec, Target::Path(program)) => exec(call, effect, program),
+        _ if scene.outer.shell.is_some() => command::in_shell(call, scene),
+        (EffectKind::Exec, _) => command::starts_tree(call, effect, network.profiles).map(|(fit, _)| fit),
         (EffectKind::Read, Target::Path(path)) => read(call, path),
         (kind, Target::Path(path)) if kind.changes_a_file() => file(call, effect, path),
         (EffectKind::Connect, Target::Inet(address)) => network.connect(call, *address, &effect.hosts),
         (EffectKind::Dns, Target::Name(name)) => network.question(call, name),
         _ => None,
     }?;
-    let is_another = || call.taken_for.get().is_some_and(|taken| *taken != effect.target.to_text());
+    let is_another = || call.account.taken_for.get().is_some_and(|taken| *taken != effect.target.to_text());
     match fit {
         Fit::Presumed if effect.outcome == Outcome::Completed && is_another() => None,
         _ if effect.marks.contains(Marks::CUT) => Some(fit.min(Fit::Covered)),
@@ -44,32 +43,7 @@ pub(super) fn of(call: &Call, effect: &Effect, network: Network) -> Option<Fit> 
 }
 
 pub(super) fn best(call: &Call, fit: impl Fn(&Intent) -> Option<Fit>) -> Option<Fit> {
-    call.claim.subject.intents().iter().filter_map(fit).max()
-}
-
-fn exec(call: &Call, effect: &Effect, program: &Text) -> Option<Fit> {
-    if call.has_run.get() {
-        return None;
-    }
-    best(call, |intent| {
-        let Intent::Run(command) = intent else { return None };
-        let Some(command) = command.as_ref().filter(|_| !effect.marks.contains(Marks::CUT)) else {
-            return Some(Fit::Covered);
-        };
-        let Some(invocation) = &effect.invocation else {
-            // An exec that failed has no arguments to compare.
-            return command.parts.iter().any(|part| *part.name == *program.file_name()).then_some(Fit::Covered);
-        };
-        if invocation.argv.sole_script().is_some_and(|script| script.digest == command.script.digest) {
-            let is_system = SYSTEM_FOLDERS.iter().any(|folder| program.starts_with(folder));
-            return Some(if is_system && !effect.marks.contains(Marks::UNLINKED) {
-                Fit::Confirmed
-            } else {
-                Fit::Covered
-            });
-        }
-        matches!(command.parts.as_slice(), [only] if *only == invocation.argv).then_some(Fit::Confirmed)
-    })
+    call.intents().iter().filter_map(fit).max()
 }
 
 fn file(call: &Call, effect: &Effect, path: &str) -> Option<Fit> {
@@ -132,6 +106,14 @@ fn parent_folder(call: &Call, folder: &str) -> Option<Fit> {
         Intent::Change(Some(claimed)) if claimed.resolved.iter().any(|path| is_below(path, folder)) => {
             Some(Fit::Derived)
         }
+        // Made through a descriptor that was closed before eyewit could look, so only its own name is known.
+        Intent::Change(Some(claimed))
+            if folder.starts_with("/proc/")
+                && let Some(name) = folder.rsplit('/').next() =>
+        {
+            let mut parents = claimed.resolved.iter().flat_map(|path| path.rsplit('/').skip(1));
+            parents.any(|parent| parent == name).then_some(Fit::Covered)
+        }
         Intent::Change(Some(ClaimedPath { relative: Some(path), .. })) => {
             path.match_indices('/').any(|(end, _)| ends_with(folder, &path[..end])).then_some(Fit::Covered)
         }
@@ -139,7 +121,7 @@ fn parent_folder(call: &Call, folder: &str) -> Option<Fit> {
     })
 }
 
-fn same_file(claimed: &ClaimedPath, path: &str) -> Option<Fit> {
+pub(super) fn same_file(claimed: &ClaimedPath, path: &str) -> Option<Fit> {
     if claimed.resolved.iter().any(|resolved| **resolved == *path) {
         return Some(Fit::Confirmed);
     }

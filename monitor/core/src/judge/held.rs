@@ -1,11 +1,11 @@
 //! New files whose verdict depends on what becomes of them: a draft that is renamed to a claimed path, or a scratch file
 //! that is deleted at once. One that meets no such end is a finding.
 
-use std::{rc::Rc, time::Duration};
+use std::{borrow::Cow, rc::Rc, time::Duration};
 
-use super::{calls::Call, tree::Voices};
+use super::{call::Call, fit::Fit, tree::Outer};
 use crate::{
-    model::{CaseId, Effect, EffectKind, Marks, Outcome, Target, Text, Time},
+    model::{CaseId, Effect, EffectKind, Marks, Outcome, Text, Time},
     profile::Rule,
 };
 
@@ -14,8 +14,9 @@ pub(super) const TRANSIENT: Duration = Duration::from_secs(1);
 const MOST_HELD: usize = 256;
 
 pub(super) struct HeldFile<'a> {
-    pub path: Text<'static>,
-    pub voices: Voices,
+    /// The effect that made it.
+    pub creation: Effect<'static>,
+    pub outer: Outer,
     pub program: Rc<Text<'static>>,
     pub created: Time,
     pub until: Time,
@@ -34,7 +35,7 @@ pub(super) enum Hope<'a> {
 /// What an effect does to a file that is held.
 pub(super) enum Fate<'a> {
     Written,
-    Renamed(Rc<Call>),
+    Renamed(Rc<Call>, Fit),
     Deleted(&'a Rule),
 }
 
@@ -54,11 +55,27 @@ impl<'a> Held<'a> {
         self.0.push(file);
     }
 
-    /// The held file that an effect starts from.
-    pub fn find(&self, effect: &Effect) -> Option<(usize, &HeldFile<'a>)> {
-        let path = effect.source.as_ref().unwrap_or(&effect.target);
-        let is_it = |file: &HeldFile| matches!(path, Target::Path(path) if *path == file.path);
-        self.0.iter().enumerate().find(|(_, file)| is_it(file) && file.voices.own == effect.process)
+    /// The held file that an effect starts from, and the effect's target.
+    ///
+    /// A rename through a folder's descriptor may be resolved only after that was closed. One that stays within a folder,
+    /// and has a held file's name, is taken to be in that file's folder.
+    pub fn find<'e>(&self, effect: &'e Effect) -> Option<(usize, &HeldFile<'a>, Cow<'e, str>)> {
+        let mut own = self.0.iter().enumerate().filter(|(_, file)| file.creation.process == effect.process);
+        let (target, start) = (effect.target.path()?, effect.source.as_ref().unwrap_or(&effect.target).path()?);
+        own.find_map(|(index, file)| {
+            let held = file.creation.target.path()?;
+            if **held == **start {
+                return Some((index, file, Cow::Borrowed(&**target)));
+            }
+            let folder = |path: &Text| path.len() - path.file_name().len();
+            let stays = effect.source.is_some() && start[..folder(start)] == target[..folder(target)];
+            (stays && start.starts_with("/proc/") && start.file_name() == held.file_name())
+                .then(|| (index, file, format!("{}{}", &held[..folder(held)], target.file_name()).into()))
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn get_mut(&mut self, index: usize) -> &mut HeldFile<'a> {

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::calls::Call;
-use crate::model::{Case, CaseId, Judgement, Text, Verdict};
+use super::call::Call;
+use crate::model::{Case, CaseId, Judgement, SpanRef, Text, Verdict};
 
 pub(super) struct Ledger {
     judgements: Vec<Judgement>,
@@ -35,6 +35,10 @@ impl Ledger {
         self.judgements.push(Judgement::Case(id, case));
     }
 
+    pub fn note_merged(&mut self, claim: SpanRef, into: SpanRef) {
+        self.judgements.push(Judgement::Merged { claim, into });
+    }
+
     pub fn open(&mut self, case: Case) -> CaseId {
         let id = self.reserve();
         self.revise(id, case);
@@ -43,7 +47,7 @@ impl Ledger {
 
     pub fn case_of_call(&mut self, call: &Call, verdict: Verdict) -> CaseId {
         let index = [Verdict::Confirmed, Verdict::Derived].iter().take_while(|better| **better != verdict).count();
-        *call.cases[index].get_or_init(|| self.open(explained(call, verdict)))
+        *call.account.cases[index].get_or_init(|| self.open(explained(call, verdict)))
     }
 
     pub fn case_of_rule(&mut self, rule: &str) -> CaseId {

@@ -3,35 +3,57 @@
 //! It takes a run's activity strictly in order, and telemetry as it comes. A span is exported only after it ends, so
 //! when nothing heard so far explains an effect, the judge waits at that effect. What piles up behind stays in the
 //! store: the judge holds only the live processes, and the calls that it has not yet passed.
+//!
+//! Most effects are in a tree that is accounted for, and cost one lookup. Only the rest go through [`ruling`].
 
 mod accusation;
+mod call;
 mod calls;
+mod command;
+mod deed;
 mod findings;
 mod fit;
+mod gaps;
 mod held;
+mod key;
+mod late;
 mod ledger;
 mod network;
+mod phantom;
+mod proxy;
+mod recording;
 mod ruling;
+mod scene;
 mod surroundings;
 mod telemetry;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod twins;
 
 use std::time::Duration;
 
 use self::{
-    calls::Calls,
+    call::{Call, Stack},
+    calls::{Added, Calls},
     findings::Findings,
     held::Held,
+    late::Unclaimed,
     ledger::Ledger,
     network::{Asked, Network},
+    phantom::Sightings,
+    proxy::Proxies,
+    ruling::Wait,
+    scene::Scene,
     telemetry::Telemetry,
-    tree::Tree,
+    tree::{Standing, Tree},
 };
 use crate::{
-    model::{Activity, Context, Gap, Judgement, Launch, Time},
-    profile::Profiles,
+    model::{
+        Activity, Argv, Claim, Context, Effect, EffectKind, Gap, Intent, Judgement, Launch, Marks, Target, Time,
+        Verdict,
+    },
+    profile::{Profiles, Selection},
 };
 
 /// How long an effect waits for its claim while the run goes on, and so the longest call that cannot raise a finding.
@@ -42,9 +64,12 @@ pub struct Judge<'a> {
     profiles: &'a Profiles,
     telemetry: Telemetry,
     calls: Calls,
-    asked: Asked,
     tree: Tree,
     held: Held<'a>,
+    asked: Asked,
+    proxies: Proxies,
+    sightings: Sightings,
+    unclaimed: Unclaimed,
     findings: Findings,
     ledger: Ledger,
     now: Time,
@@ -54,7 +79,7 @@ pub struct Judge<'a> {
 #[must_use]
 pub enum Progress {
     Judged,
-    /// Nothing was changed. Offer the same activity again after more telemetry, or at this time.
+    /// The activity was not judged. Offer it again after more telemetry, or at this time.
     Waiting {
         until: Time,
     },
@@ -62,17 +87,22 @@ pub enum Progress {
 
 impl<'a> Judge<'a> {
     pub fn new(launch: Launch, profiles: &'a Profiles) -> Self {
+        let (telemetry, calls, tree, held, asked, proxies, sightings, unclaimed, findings, now) = Default::default();
+        let ledger = Ledger::new();
         Self {
             launch,
             profiles,
-            telemetry: Telemetry::default(),
-            calls: Calls::default(),
-            asked: Asked::default(),
-            tree: Tree::default(),
-            held: Held::default(),
-            findings: Findings::default(),
-            ledger: Ledger::new(),
-            now: Time::default(),
+            telemetry,
+            calls,
+            tree,
+            held,
+            asked,
+            proxies,
+            sightings,
+            unclaimed,
+            findings,
+            ledger,
+            now,
         }
     }
 
@@ -81,7 +111,11 @@ impl<'a> Judge<'a> {
             Context::Sender(sender) => self.telemetry.add_sender(sender),
             Context::Claim(claim) => {
                 self.telemetry.note(&claim);
-                self.calls.add(claim);
+                self.sightings.note_claim(&claim);
+                if let Some(Added { call, merged }) = self.calls.add(claim) {
+                    merged.into_iter().for_each(|span| self.ledger.note_merged(span, call.claim.span));
+                    self.mark_late(&call);
+                }
             }
             Context::Launch(_) | Context::Settlement(_) | Context::Ending(_) => {}
         }
@@ -105,10 +139,9 @@ impl<'a> Judge<'a> {
             Activity::Escape { process } => self.findings.note_escape(time, &self.tree.get(*process).program),
             Activity::Effect(effect) => {
                 self.pass(time);
-                let until = time.plus(LONGEST_WAIT);
-                let can_wait = self.now < until && !self.calls.is_crowded();
-                let Some(ruling) = self.rule(time, effect, can_wait) else { return Progress::Waiting { until } };
-                self.apply(time, effect, ruling);
+                if let Err(Wait(until)) = self.judge(time, effect) {
+                    return Progress::Waiting { until };
+                }
             }
         }
         Progress::Judged
@@ -116,12 +149,22 @@ impl<'a> Judge<'a> {
 
     /// Says that all activity before `time` has been witnessed. [`Time::END`] concludes whatever is left.
     pub fn pass(&mut self, time: Time) {
-        self.calls.open_until(time);
+        if self.calls.is_quiet_at(time) && self.held.is_empty() {
+            return;
+        }
         while let Some(file) = self.held.take_expired(time) {
             self.accuse_held(file);
         }
-        for call in self.calls.retire(time) {
-            for (id, case) in call.take_contradictions() {
+        let stack_of = |claim: &Claim| {
+            let (profiles, tool) = (self.tree.profiles_of_sender(claim.sender)?, claim.subject.tool()?);
+            Some(Stack::new(profiles, self.profiles.tool(profiles, &tool.name), &tool.intents))
+        };
+        for call in self.calls.pass(time, stack_of) {
+            let mut contradictions = call.take_contradictions().peekable();
+            if contradictions.peek().is_none() {
+                self.check_for_phantom(&call);
+            }
+            for (id, case) in contradictions {
                 self.findings.contradict(&case);
                 self.ledger.revise(id, case);
             }
@@ -139,15 +182,72 @@ impl<'a> Judge<'a> {
         judgements
     }
 
-    fn network(&self) -> Network<'_> {
-        Network { launch: &self.launch, asked: &self.asked }
+    fn judge(&mut self, time: Time, effect: &Effect) -> Result<(), Wait> {
+        let process = self.tree.get(effect.process);
+        let (case, standing) = match process.standing {
+            Standing::Called { ref call, at_most } => {
+                if self.proxies.is_to_one(effect) {
+                    self.proxies.note_command(time, call);
+                }
+                (self.ledger.case_of_call(call, within(call, effect).max(at_most)), None)
+            }
+            Standing::Excused(case) => (case, None),
+            Standing::Accused(charge) => {
+                self.findings.count(charge, 1, effect);
+                (charge.case, None)
+            }
+            Standing::Starting if !effect.marks.contains(Marks::ORPHANED) => {
+                self.launched(effect, Selection::default())
+            }
+            Standing::Outer(outer) if !effect.marks.contains(Marks::ORPHANED) => {
+                let has_sent = effect.kind == EffectKind::Exec && self.telemetry.has_sent_before(effect.process, time);
+                let scene = Scene::new(time, effect, process, outer, has_sent);
+                let ruling = self.rule(&scene)?;
+                self.record(&scene, ruling)
+            }
+            _ => {
+                self.findings.note_undecidable(time, &effect.target);
+                self.sightings.blind_until = self.sightings.blind_until.max(time);
+                (self.ledger.undecidable(), Some(Standing::Unknown))
+            }
+        };
+        self.ledger.assign(case);
+        if let Target::Name(name) = &effect.target {
+            self.asked.note(name);
+        }
+        if effect.starts_program() {
+            self.tree.exec(effect.process, effect.target.to_text(), standing);
+        }
+        Ok(())
+    }
+
+    fn network(&self, scene: &Scene) -> Network<'_> {
+        Network { launch: &self.launch, asked: &self.asked, profiles: self.profiles, selection: scene.outer.profiles }
     }
 
     fn note_gap(&mut self, time: Time, gap: &Gap) {
-        let programs = match gap {
-            Gap::Outlived { processes } => processes.iter().map(|id| self.tree.get(*id).program.to_static()).collect(),
-            _ => Vec::new(),
-        };
+        let mut programs = Vec::new();
+        match gap {
+            Gap::Outlived { processes } => {
+                programs.extend(processes.iter().map(|id| self.tree.get(*id).program.to_static()))
+            }
+            Gap::Abandoned | Gap::Blinded { .. } => self.sightings.blind_until = Time::END,
+            _ => self.sightings.blind_until = self.sightings.blind_until.max(time),
+        }
         self.findings.note_gap(time, gap, programs);
+    }
+}
+
+/// The verdict inside a confirmed command's tree.
+fn within(call: &Call, effect: &Effect) -> Verdict {
+    let names = |argv: &Argv| {
+        let is_part =
+            |intent: &Intent| matches!(intent, Intent::Run(Some(it)) if it.parts.iter().any(|part| part.argv == *argv));
+        call.intents().iter().any(is_part)
+    };
+    match &effect.invocation {
+        _ if effect.marks.contains(Marks::CUT) => Verdict::Covered,
+        Some(invocation) if names(&invocation.argv) => Verdict::Confirmed,
+        _ => Verdict::Derived,
     }
 }

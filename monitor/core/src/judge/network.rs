@@ -5,24 +5,16 @@ use std::net::SocketAddr;
 use foldhash::HashSet;
 
 use super::{
-    calls::Call,
+    call::Call,
     fit::{Fit, best},
 };
-use crate::model::{Endpoint, Host, Intent, Launch, Subject, Text};
+use crate::{
+    model::{Configured, Endpoint, Host, Intent, Launch, Subject, Text},
+    profile::{Profiles, Selection},
+};
 
 /// Where a web server may redirect to.
 const WEB_PORTS: [u16; 2] = [80, 443];
-/// The model endpoints of a launch that pins none.
-const PROVIDERS: [&str; 8] = [
-    "api.anthropic.com",
-    "api.cohere.com",
-    "api.deepseek.com",
-    "api.groq.com",
-    "api.mistral.ai",
-    "api.openai.com",
-    "generativelanguage.googleapis.com",
-    "openrouter.ai",
-];
 const NAMES_KEPT: usize = 4096;
 
 /// The names that the workload was seen to ask for.
@@ -33,6 +25,9 @@ pub(super) struct Asked(HashSet<String>);
 pub(super) struct Network<'a> {
     pub launch: &'a Launch,
     pub asked: &'a Asked,
+    pub profiles: &'a Profiles,
+    /// Those of the process in question.
+    pub selection: Selection,
 }
 
 impl Asked {
@@ -43,22 +38,45 @@ impl Asked {
     }
 }
 
-impl Network<'_> {
+impl<'a> Network<'a> {
+    /// What the settings of the process's stack held at launch.
+    pub fn configured(self) -> impl Iterator<Item = &'a Configured> {
+        let all = self.launch.setup.configured.iter();
+        all.filter(move |(profile, _)| self.profiles.includes(self.selection, profile))
+            .map(|(_, configured)| configured)
+    }
+
+    /// The model endpoints that the launch pins.
+    pub fn pinned(self) -> impl Iterator<Item = &'a Endpoint> {
+        self.launch.model_endpoints.iter().chain(self.configured().filter_map(|configured| match configured {
+            Configured::Model(endpoint) => Some(endpoint),
+            _ => None,
+        }))
+    }
+
     pub fn connect(self, call: &Call, address: SocketAddr, hosts: &[Text]) -> Option<Fit> {
         let reaches = |endpoint: &Endpoint| self.reaches(endpoint, address, hosts);
         let by_proxy = || self.launch.proxies.iter().find_map(reaches).map(|_| Fit::Covered);
         match &call.claim.subject {
-            Subject::Model { server: Some(server) } | Subject::Request { server } => reaches(server).or_else(by_proxy),
-            Subject::Model { server: None } => {
+            Subject::Model { server: Some(server), .. } | Subject::Request { server } => {
+                reaches(server).or_else(by_proxy)
+            }
+            Subject::Model { server: None, .. } => {
                 let may_be_provider = address.port() == 443
                     && match hosts {
-                        [] => self.launch.model_endpoints.is_empty() && !address.ip().is_loopback(),
+                        // Once a provider has been looked up in plain sight, an address without a name is not one.
+                        [] => {
+                            let mut providers = self.profiles.model_hosts(self.selection);
+                            self.pinned().next().is_none()
+                                && !address.ip().is_loopback()
+                                && !providers.any(|provider| self.asked.0.contains(provider))
+                        }
                         _ => hosts.iter().any(|host| self.is_provider(host)),
                     };
-                let is_pinned = self.launch.model_endpoints.iter().any(|pinned| reaches(pinned) == Some(Fit::Presumed));
+                let is_pinned = self.pinned().any(|pinned| reaches(pinned) == Some(Fit::Presumed));
                 (may_be_provider || is_pinned).then_some(Fit::Presumed).or_else(by_proxy)
             }
-            Subject::Tool { .. } => best(call, |intent| match intent {
+            Subject::Tool(_) => best(call, |intent| match intent {
                 Intent::Reach(None) => Some(Fit::Covered),
                 Intent::Reach(Some(server)) => {
                     let may_redirect = WEB_PORTS.contains(&address.port())
@@ -68,7 +86,7 @@ impl Network<'_> {
                 }
                 _ => None,
             }),
-            Subject::Other => None,
+            Subject::Handshake | Subject::Step { .. } | Subject::Other => None,
         }
     }
 
@@ -76,16 +94,16 @@ impl Network<'_> {
     pub fn question(self, call: &Call, name: &str) -> Option<Fit> {
         let names = |server: &Endpoint| self.is_named(&server.host, name).then_some(Fit::Derived);
         match &call.claim.subject {
-            Subject::Model { server: Some(server) } | Subject::Request { server } => names(server),
-            Subject::Model { server: None } => self.is_provider(name).then_some(Fit::Covered),
-            Subject::Tool { .. } => best(call, |intent| match intent {
+            Subject::Model { server: Some(server), .. } | Subject::Request { server } => names(server),
+            Subject::Model { server: None, .. } => self.is_provider(name).then_some(Fit::Covered),
+            Subject::Tool(_) => best(call, |intent| match intent {
                 Intent::Reach(None) => Some(Fit::Covered),
                 Intent::Reach(Some(server)) => {
                     names(server).or_else(|| self.is_same_site(&server.host, name).then_some(Fit::Covered))
                 }
                 _ => None,
             }),
-            Subject::Other => None,
+            Subject::Handshake | Subject::Step { .. } | Subject::Other => None,
         }
     }
 
@@ -117,7 +135,8 @@ impl Network<'_> {
     }
 
     fn is_provider(self, asked: &str) -> bool {
-        self.launch.model_endpoints.is_empty() && PROVIDERS.iter().any(|provider| self.is_spelling_of(provider, asked))
+        self.pinned().next().is_none()
+            && self.profiles.model_hosts(self.selection).any(|provider| self.is_spelling_of(provider, asked))
     }
 
     /// Whether the two differ by `www.` at most. Any other label could carry data.

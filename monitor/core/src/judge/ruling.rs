@@ -1,232 +1,146 @@
-//! The rules, in their order: first deciding what explains an effect, which changes nothing, and then recording that.
+//! The rules, in their order. Deciding what explains an effect changes nothing, so the judge can wait and decide again.
 
-use std::{cmp::Reverse, rc::Rc};
+use std::{cmp::Reverse, rc::Rc, time::Duration};
 
 use super::{
-    Judge,
-    calls::{Call, EDGE},
-    findings::{Charge, Deed},
+    Judge, LONGEST_WAIT,
+    call::Call,
     fit::{self, Fit},
-    held::{Fate, HeldFile, Hope, TRANSIENT},
-    ledger,
-    surroundings::{self, LAUNCH, MODEL_ENDPOINT},
-    tree::{Process, Standing, Voices},
+    held::{Fate, Hope, TRANSIENT},
+    scene::Scene,
+    surroundings::{self, MODEL_ENDPOINT},
 };
-use crate::model::{CaseId, Effect, EffectKind, Intent, Marks, Outcome, Subject, Target, Time, Verdict};
+use crate::{
+    model::{Configured, EffectKind, Intent, Marks, Outcome, Subject, Time},
+    profile::Rule,
+};
+
+/// How long after a call without arguments a second report of it, with them, may still come.
+const TWIN_WAIT: Duration = Duration::from_secs(30);
 
 pub(super) enum Ruling<'a> {
     /// A call explains an effect of the agent, or the start of a tree.
     Claimed(Rc<Call>, Fit),
-    /// It is in a call's tree.
-    Within(Rc<Call>, Verdict),
-    Housekeeping(&'a str),
-    Hold(Voices, Hope<'a>, Time),
+    /// The agent's proxy does it for a command. The number is its place in the proxy's queue.
+    Proxied(Rc<Call>, usize),
+    /// The operator asked for it.
+    Given(&'static str),
+    Housekeeping(&'a Rule),
+    /// It starts the agent, or a step on the way there.
+    Launch,
+    /// It goes on starting the program that this process was explained for.
+    Continuation,
+    Hook,
+    Server,
+    Hold(Hope<'a>, Time),
     Release(usize, Fate<'a>),
-    Unexplained(Voices),
-    /// It is in a tree that is a finding already.
-    Charged(Charge),
-    Undecidable,
+    Unexplained,
 }
 
+/// A claim that comes before this time could change the answer.
+pub(super) struct Wait(pub Time);
+
 impl<'a> Judge<'a> {
-    /// `None` if a claim that is yet to come could change the answer.
-    pub(super) fn rule(&self, time: Time, effect: &Effect, can_wait: bool) -> Option<Ruling<'a>> {
-        let process = self.tree.get(effect.process);
-        match &process.standing {
-            Standing::Accused(charge) => Some(Ruling::Charged(*charge)),
-            Standing::Called { call, at_most } => {
-                Some(Ruling::Within(call.clone(), within(call, effect).max(*at_most)))
-            }
-            Standing::Unknown => Some(Ruling::Undecidable),
-            _ if effect.marks.contains(Marks::ORPHANED) => Some(Ruling::Undecidable),
-            Standing::Starting => Some(Ruling::Housekeeping(LAUNCH)),
-            Standing::Outer { voices, wrapper } => {
-                if let Some(rule) = surroundings::rule_for(effect, self.network()) {
-                    return Some(Ruling::Housekeeping(rule));
-                }
-                let calls = self.calls.around(*voices, times_of(time, effect, process));
-                if let Some(ruling) = self.fate_of_held(effect, calls.clone()) {
-                    return Some(ruling);
-                }
-                // Of calls that fit alike, the one that ends first has the fewest other effects to choose from.
-                let fits = calls.clone().filter_map(|call| Some((call, fit::of(call, effect, self.network())?)));
-                let best = fits.max_by_key(|(call, fit)| (*fit, Reverse(call.claim.end)));
-                if let Some((call, fit @ (Fit::Confirmed | Fit::Derived))) = best {
-                    return Some(Ruling::Claimed(call.clone(), fit));
-                }
-                match self.profiles.rule_for(effect, &process.program, *wrapper) {
-                    Some(rule) if rule.at_start => {
-                        if self.telemetry.is_before_tools(time, can_wait)? {
-                            return Some(Ruling::Housekeeping(&rule.name));
-                        }
-                    }
-                    Some(rule) if !rule.transient => return Some(Ruling::Housekeeping(&rule.name)),
-                    // A claim may yet name the file, and if the file stays, it will need one.
-                    Some(rule) if !can_wait && best.is_none() && self.held.can_hold(effect) => {
-                        return Some(Ruling::Hold(*voices, Hope::Scratch(rule), time.plus(TRANSIENT)));
-                    }
-                    _ => {}
-                }
-                self.rule_unconfirmed(time, effect, *voices, best, calls, can_wait)
-            }
+    pub(super) fn rule(&self, scene: &Scene) -> Result<Ruling<'a>, Wait> {
+        let (Scene { time, effect, outer, .. }, network) = (*scene, self.network(scene));
+        if let Some(rule) = surroundings::rule_for(effect, network) {
+            return Ok(Ruling::Given(rule));
+        }
+        if let Some(ruling) = self.fate_of_held(scene) {
+            return Ok(ruling);
+        }
+        let fit_of = |call: &Rc<Call>| fit::of(call, scene, network).filter(|_| !call.is_refused());
+        if let Some(call) = self.calls.naming(scene).find(|call| fit_of(call) == Some(Fit::Confirmed)) {
+            return Ok(Ruling::Claimed(call.clone(), Fit::Confirmed));
+        }
+        match surroundings::configured(effect, network) {
+            Some(Configured::Server(_)) => return Ok(Ruling::Server),
+            Some(_) => return Ok(Ruling::Hook),
+            None if effect.starts_program() && outer.is_env => return Ok(Ruling::Continuation),
+            None => {}
+        }
+        let rule = self.profiles.rule_for(outer.profiles, effect, &self.launch.setup.folders);
+        if let Some(rule) = rule.filter(|rule| !rule.transient)
+            && (!rule.at_start || self.is_before_tools(time)?)
+        {
+            return Ok(Ruling::Housekeeping(rule));
+        }
+        if effect.starts_program() && time < outer.starting_until {
+            return Ok(Ruling::Continuation);
+        }
+        let fits = self.calls.around(scene).filter_map(|call| Some((call, fit_of(call)?)));
+        match fits.max_by_key(|(call, fit)| (*fit, Reverse((call.until, call.number)))) {
+            Some((call, fit @ (Fit::Confirmed | Fit::Derived))) => Ok(Ruling::Claimed(call.clone(), fit)),
+            best => self.rule_unconfirmed(scene, best, rule.filter(|rule| rule.transient)),
         }
     }
 
-    fn rule_unconfirmed<'c>(
+    fn rule_unconfirmed(
         &self,
-        time: Time,
-        effect: &Effect,
-        voices: Voices,
+        scene: &Scene,
         best: Option<(&Rc<Call>, Fit)>,
-        mut calls: impl Iterator<Item = &'c Rc<Call>>,
-        can_wait: bool,
-    ) -> Option<Ruling<'a>> {
-        if surroundings::is_model_endpoint(effect, self.network()) {
-            let is_settled = !can_wait || calls.any(|call| matches!(call.claim.subject, Subject::Model { .. }));
-            return is_settled.then_some(Ruling::Housekeeping(MODEL_ENDPOINT));
+        scratch: Option<&'a Rule>,
+    ) -> Result<Ruling<'a>, Wait> {
+        let (Scene { time, effect, outer, .. }, mut calls) = (*scene, self.calls.around(scene));
+        let deadline = time.plus(LONGEST_WAIT);
+        if surroundings::is_model_endpoint(effect, self.network(scene)) {
+            if !calls.any(|call| matches!(call.claim.subject, Subject::Model { .. })) {
+                self.wait(deadline)?;
+            }
+            return Ok(Ruling::Given(MODEL_ENDPOINT));
+        }
+        let is_launch = effect.starts_program() && self.telemetry.leads_to_agent(effect.process, outer.voices, time);
+        if is_launch && self.tree.is_root(effect.process) {
+            return Ok(Ruling::Launch);
         }
         // A call covers one tree, so it must not be spent on a tree that a parallel call is about to name. And a process
         // is a launcher only if none above it turns out to send telemetry.
-        if can_wait && (best.is_none() || effect.kind == EffectKind::Exec) {
-            let is_root = self.tree.is_root(effect.process);
-            return (is_root && self.is_launch(time, effect, voices)).then_some(Ruling::Housekeeping(LAUNCH));
+        let covering = best.filter(|_| effect.kind != EffectKind::Exec);
+        self.wait(covering.map_or(deadline, |(call, _)| call.until.plus(TWIN_WAIT).min(deadline)))?;
+        if is_launch {
+            return Ok(Ruling::Launch);
         }
-        if self.is_launch(time, effect, voices) {
-            return Some(Ruling::Housekeeping(LAUNCH));
+        if self.proxies.is_to_one(effect) && !outer.speaks {
+            return Ok(Ruling::Given(surroundings::PROXY));
         }
-        if let Some((call, fit)) = best {
-            return Some(Ruling::Claimed(call.clone(), fit));
+        if let Some((index, call)) = self.proxies.behind(time, effect).filter(|_| outer.speaks) {
+            return Ok(Ruling::Proxied(call.clone(), index));
         }
-        let changes_a_file =
-            |call: &&Rc<Call>| call.claim.subject.intents().iter().any(|to| matches!(to, Intent::Change(_)));
-        Some(match calls.filter(changes_a_file).map(|call| call.claim.end).max() {
-            Some(end) if self.held.can_hold(effect) => Ruling::Hold(voices, Hope::Draft, end.plus(EDGE)),
-            _ => Ruling::Unexplained(voices),
+        let changes_a_file = |call: &&Rc<Call>| call.intents().iter().any(|to| matches!(to, Intent::Change(_)));
+        Ok(match (best, scratch) {
+            (Some((call, fit)), _) => Ruling::Claimed(call.clone(), fit),
+            _ if !self.held.can_hold(effect) => Ruling::Unexplained,
+            (None, Some(rule)) => Ruling::Hold(Hope::Scratch(rule), time.plus(TRANSIENT)),
+            (None, None) => {
+                let until = calls.filter(changes_a_file).map(|call| call.until).max();
+                until.map_or(Ruling::Unexplained, |until| Ruling::Hold(Hope::Draft, until))
+            }
         })
     }
 
-    fn is_launch(&self, time: Time, effect: &Effect, voices: Voices) -> bool {
-        effect.starts_program() && self.telemetry.leads_to_agent(voices, time)
+    fn wait(&self, until: Time) -> Result<(), Wait> {
+        if self.now < until && !self.calls.is_crowded() { Err(Wait(until)) } else { Ok(()) }
     }
 
-    fn fate_of_held<'c>(&self, effect: &Effect, mut calls: impl Iterator<Item = &'c Rc<Call>>) -> Option<Ruling<'a>> {
-        let (index, file) = self.held.find(effect).filter(|_| effect.outcome == Outcome::Completed)?;
+    fn is_before_tools(&self, time: Time) -> Result<bool, Wait> {
+        let deadline = time.plus(LONGEST_WAIT);
+        self.telemetry.is_before_tools(time, self.wait(deadline).is_err()).ok_or(Wait(deadline))
+    }
+
+    fn fate_of_held(&self, scene: &Scene) -> Option<Ruling<'a>> {
+        let effect = scene.effect;
+        let (index, file, path) = self.held.find(effect).filter(|_| effect.outcome == Outcome::Completed)?;
         let fate = match (effect.kind, &file.hope) {
             (EffectKind::Write | EffectKind::Truncate | EffectKind::Attr, _) => Fate::Written,
             (EffectKind::Delete, Hope::Scratch(rule)) => Fate::Deleted(rule),
             (EffectKind::Rename, _) if !effect.marks.contains(Marks::EXCHANGE) => {
-                let path = effect.target.path()?;
-                Fate::Renamed(calls.find(|call| fit::change(call, path).is_some())?.clone())
+                let calls = self.calls.around(scene).filter(|call| !call.is_refused());
+                let (call, fit) =
+                    calls.filter_map(|call| Some((call, fit::change(call, &path)?))).max_by_key(|(_, fit)| *fit)?;
+                Fate::Renamed(call.clone(), fit)
             }
             _ => return None,
         };
         Some(Ruling::Release(index, fate))
-    }
-
-    pub(super) fn apply(&mut self, time: Time, effect: &Effect, ruling: Ruling<'a>) {
-        let (case, standing) = match ruling {
-            Ruling::Claimed(call, fit) => {
-                let case = self.credit(&call, effect, fit);
-                (case, Some(Standing::Called { call, at_most: fit.verdict() }))
-            }
-            Ruling::Within(call, verdict) => (self.ledger.case_of_call(&call, verdict), None),
-            Ruling::Housekeeping(rule) => (self.ledger.case_of_rule(rule), self.outer_standing(effect)),
-            Ruling::Hold(voices, hope, until) => (self.hold(time, effect, voices, hope, until), None),
-            Ruling::Release(index, fate) => (self.release(index, fate, effect), None),
-            Ruling::Unexplained(voices) => {
-                let process = self.tree.get(effect.process).clone();
-                let deed = Deed::of(time, effect, &process.program);
-                let charge = self.accuse(&deed, voices, times_of(time, effect, &process), None);
-                (charge.case, Some(Standing::Accused(charge)))
-            }
-            Ruling::Charged(charge) => {
-                self.findings.count(charge, 1, &effect.target);
-                (charge.case, None)
-            }
-            Ruling::Undecidable => {
-                self.findings.note_undecidable(time, &effect.target);
-                (self.ledger.undecidable(), Some(Standing::Unknown))
-            }
-        };
-        self.ledger.assign(case);
-        if let Target::Name(name) = &effect.target {
-            self.asked.note(name);
-        }
-        if effect.starts_program() {
-            self.tree.exec(effect.process, effect.target.to_text(), standing);
-        }
-    }
-
-    fn credit(&mut self, call: &Call, effect: &Effect, fit: Fit) -> CaseId {
-        // A failed exec leaves the call free for the next place on the PATH, and a folder is only on the way to a file.
-        let is_the_deed = if effect.kind == EffectKind::Exec {
-            effect.starts_program()
-        } else {
-            fit != Fit::Derived && effect.kind != EffectKind::Dns
-        };
-        if is_the_deed {
-            call.fulfilled.set(true);
-            call.has_run.set(call.has_run.get() || effect.starts_program());
-        }
-        if matches!(fit, Fit::Presumed | Fit::Confirmed) && effect.outcome == Outcome::Completed {
-            call.taken_for.get_or_init(|| effect.target.to_text());
-        }
-        if effect.kind == EffectKind::Connect {
-            self.calls.note_reached(call);
-        }
-        self.ledger.case_of_call(call, fit.verdict())
-    }
-
-    /// The standing of a process that has started a program as a launcher, or as housekeeping.
-    fn outer_standing(&self, effect: &Effect) -> Option<Standing> {
-        let program = effect.target.path().filter(|_| effect.starts_program())?;
-        let before = match self.tree.get(effect.process).standing {
-            Standing::Outer { wrapper, .. } => wrapper,
-            _ => None,
-        };
-        let wrapper = self.profiles.wrapper_after(program, before);
-        Some(Standing::Outer { voices: Voices::alone(effect.process), wrapper })
-    }
-
-    fn hold(&mut self, created: Time, effect: &Effect, voices: Voices, hope: Hope<'a>, until: Time) -> CaseId {
-        let (path, program) = (effect.target.to_text(), self.tree.get(effect.process).program.clone());
-        let case = self.ledger.reserve();
-        self.held.hold(HeldFile { path, voices, program, created, until, hope, case, effect_count: 1 });
-        case
-    }
-
-    fn release(&mut self, index: usize, fate: Fate, effect: &Effect) -> CaseId {
-        let file = self.held.get_mut(index);
-        file.effect_count += 1;
-        let held_case = file.case;
-        let (conclusion, case) = match fate {
-            Fate::Written => return held_case,
-            Fate::Deleted(rule) => (ledger::ambient(&rule.name), held_case),
-            Fate::Renamed(call) => {
-                let fit = effect.target.path().and_then(|path| fit::change(&call, path)).unwrap_or(Fit::Covered);
-                (ledger::explained(&call, fit.min(Fit::Derived).verdict()), self.credit(&call, effect, fit))
-            }
-        };
-        self.held.release(index);
-        self.ledger.revise(held_case, conclusion);
-        case
-    }
-}
-
-/// A tree belongs to the call that was open at its fork, or at its exec.
-fn times_of(time: Time, effect: &Effect, process: &Process) -> [Time; 2] {
-    [time, if effect.kind == EffectKind::Exec { process.forked } else { time }]
-}
-
-/// The verdict inside a confirmed command's tree.
-fn within(call: &Call, effect: &Effect) -> Verdict {
-    let names_it = |intent: &Intent| match (intent, &effect.invocation) {
-        (Intent::Run(Some(command)), Some(invocation)) => command.parts.contains(&invocation.argv),
-        _ => false,
-    };
-    match effect.marks.contains(Marks::CUT) {
-        true => Verdict::Covered,
-        false if call.claim.subject.intents().iter().any(names_it) => Verdict::Confirmed,
-        false => Verdict::Derived,
     }
 }

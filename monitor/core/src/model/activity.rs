@@ -174,6 +174,13 @@ impl Effect<'_> {
     pub fn starts_program(&self) -> bool {
         self.invocation.is_some()
     }
+
+    pub fn to_static(&self) -> Effect<'static> {
+        let Self { process, kind, outcome, errno, marks, file, aspect, .. } = *self;
+        let (target, source) = (self.target.to_static(), self.source.as_ref().map(Target::to_static));
+        let (invocation, hosts) = (self.invocation.clone(), self.hosts.clone());
+        Effect { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts }
+    }
 }
 
 impl Target<'_> {
@@ -181,6 +188,16 @@ impl Target<'_> {
         match self {
             Self::Path(path) => Some(path),
             Self::Inet(_) | Self::Unix(_) | Self::Name(_) | Self::Process(_) => None,
+        }
+    }
+
+    pub fn to_static(&self) -> Target<'static> {
+        match self {
+            Self::Path(path) => Target::Path(path.to_static()),
+            Self::Unix(path) => Target::Unix(path.to_static()),
+            Self::Name(name) => Target::Name(name.to_static()),
+            Self::Inet(address) => Target::Inet(*address),
+            Self::Process(pid) => Target::Process(*pid),
         }
     }
 

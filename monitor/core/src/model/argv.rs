@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pseudonym, Text};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Argv {
     /// The file name that the program was called by: `python3`, where the file that ran is `python3.11`.
     pub name: Text<'static>,
     pub args: Vec<Arg>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Arg {
     /// A flag or a known subcommand.
     Word(Text<'static>),
@@ -24,11 +24,21 @@ pub enum Arg {
     Script(Script),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Script {
     pub digest: Pseudonym,
-    /// The first few programs that it names.
+    /// The first few programs that it names or, if it is a wrapper, that its command does.
     pub outline: Vec<Text<'static>>,
+    pub form: Option<Form>,
+}
+
+/// Which of the profiles' scripts a script is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Form {
+    /// As `profile/script`.
+    pub name: Text<'static>,
+    /// The digest of the command that it wraps.
+    pub command: Option<Pseudonym>,
 }
 
 impl Argv {

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argv, Outcome, ProcessId, Script, SpanRef, Text, Time};
+use super::{Argv, Claim, Command, Outcome, ProcessId, Text, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Context {
@@ -40,6 +40,33 @@ pub struct Launch {
     pub hooks: Hooks,
     /// Why the preferred hook set was not used, unless that was asked for.
     pub fallback: Option<Text<'static>>,
+    pub setup: Setup,
+}
+
+/// What the profiles had eyewit look up before the launch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub folders: Vec<Folder>,
+    /// Each with the name of the profile in whose settings it was found.
+    pub configured: Vec<(Text<'static>, Configured)>,
+}
+
+/// A folder that profiles refer to by name, such as `HOME`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    pub name: Text<'static>,
+    pub path: Text<'static>,
+}
+
+/// Something that a stack's settings tell it to start or to reach.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Configured {
+    Hook(Command),
+    /// A hook that is given one argument more.
+    Notifier(Command),
+    Server(Command),
+    RemoteServer(Endpoint),
+    Model(Endpoint),
 }
 
 words! {
@@ -79,60 +106,13 @@ pub struct Sender {
     pub since: Time,
 }
 
-/// One span, as far as it is kept.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
-    pub sender: ProcessId,
-    pub span: SpanRef,
-    /// Whether its end closes its trace.
-    pub is_root: bool,
-    pub start: Time,
-    pub end: Time,
-    pub failed: bool,
-    pub subject: Subject,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Subject {
-    Tool { name: Text<'static>, intents: Vec<Intent> },
-    Model { server: Option<Endpoint> },
-    Request { server: Endpoint },
-    Other,
-}
-
-/// See [`crate::raw::RawIntent`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Intent {
-    Run(Option<Command>),
-    Change(Option<ClaimedPath>),
-    Remove(Option<ClaimedPath>),
-    Read(Option<ClaimedPath>),
-    Mention(ClaimedPath),
-    Reach(Option<Endpoint>),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Command {
-    pub script: Script,
-    /// Its simple commands.
-    pub parts: Vec<Argv>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ClaimedPath {
-    /// From the sender's working folder, with links resolved: without the last one, and then with it, if that differs.
-    pub resolved: Vec<Text<'static>>,
-    /// As given, if it is relative, since a tool may have a folder of its own.
-    pub relative: Option<Text<'static>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Endpoint {
     pub host: Host,
     pub port: u16,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Host {
     Address(IpAddr),
     Name(Text<'static>),
@@ -153,22 +133,8 @@ pub struct Ending {
     /// Telemetry requests from processes outside the workload.
     pub foreign_requests: u64,
     pub relay_failures: u64,
-}
-
-impl Subject {
-    pub fn tool(&self) -> Option<&Text<'static>> {
-        match self {
-            Self::Tool { name, .. } => Some(name),
-            _ => None,
-        }
-    }
-
-    pub fn intents(&self) -> &[Intent] {
-        match self {
-            Self::Tool { intents, .. } => intents,
-            _ => &[],
-        }
-    }
+    /// Log records that are in no dialect that eyewit knows.
+    pub unknown_records: u64,
 }
 
 impl fmt::Display for Endpoint {
@@ -176,23 +142,6 @@ impl fmt::Display for Endpoint {
         match &self.host {
             Host::Address(address) => SocketAddr::new(*address, self.port).fmt(f),
             Host::Name(name) => write!(f, "{name}:{}", self.port),
-        }
-    }
-}
-
-/// What the intent names, or nothing.
-impl fmt::Display for Intent {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Run(Some(command)) => match command.parts.as_slice() {
-                [only] => write!(f, "{only:#}"),
-                _ => command.script.fmt(f),
-            },
-            Self::Change(Some(path)) | Self::Remove(Some(path)) | Self::Read(Some(path)) | Self::Mention(path) => {
-                path.relative.iter().chain(&path.resolved).take(1).try_for_each(|path| f.write_str(path))
-            }
-            Self::Reach(Some(endpoint)) => endpoint.fmt(f),
-            Self::Run(None) | Self::Change(None) | Self::Remove(None) | Self::Read(None) | Self::Reach(None) => Ok(()),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{SpanRef, Text, Time};
+use super::{SpanRef, Text, Time, Trust};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Judgement {
@@ -15,6 +15,11 @@ pub enum Judgement {
     },
     Case(CaseId, Case),
     Finding(Finding),
+    /// A claim is a second report of the call that goes by another span.
+    Merged {
+        claim: SpanRef,
+        into: SpanRef,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +40,8 @@ pub struct Case {
 pub struct CallRef {
     pub span: SpanRef,
     pub tool: Option<Text<'static>>,
+    /// The trust class of what the tool returns, if a profile gives it.
+    pub returns: Option<Trust>,
 }
 
 words! {
@@ -69,6 +76,10 @@ pub struct Finding {
     pub kind: FindingKind,
     pub severity: Severity,
     pub summary: Text<'static>,
+    /// The nearest claim, and why it does not fit.
+    pub reason: Option<Text<'static>>,
+    /// Whether a claim that fits came after the finding was raised.
+    pub reported_late: bool,
     pub effect_count: u64,
     /// The first ten.
     pub targets: Vec<Text<'static>>,
@@ -80,6 +91,7 @@ words! {
     FindingKind {
         Unreported = "unreported",
         Contradicted = "contradicted",
+        Phantom = "phantom",
         TelemetryGap = "telemetry_gap",
         SensorGap = "sensor_gap",
         Tamper = "tamper",

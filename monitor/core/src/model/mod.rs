@@ -27,16 +27,18 @@ macro_rules! words {
 
 mod activity;
 mod argv;
+mod claim;
 mod context;
 mod id;
 mod judgement;
 mod text;
 
 pub use activity::{Activity, Aspect, Effect, EffectKind, FileState, Gap, Invocation, Marks, Outcome, Target};
-pub use argv::{Arg, Argv, Script};
-pub use context::{
-    Claim, ClaimedPath, Command, Context, Ending, Endpoint, Hooks, Host, Intent, Launch, Sender, Settlement, Subject,
+pub use argv::{Arg, Argv, Form, Script};
+pub use claim::{
+    Claim, ClaimedPath, Command, Intent, Part, Source, Status, StepKind, Subject, Tokens, ToolCall, Trust,
 };
+pub use context::{Configured, Context, Ending, Endpoint, Folder, Hooks, Host, Launch, Sender, Settlement, Setup};
 pub use id::{ProcessId, RunId, SpanRef, Time};
 pub use judgement::{CallRef, Case, CaseId, Finding, FindingKind, Judgement, Severity, Verdict};
 pub use text::{Pseudonym, Text};

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::RawEndpoint;
+use super::{RawCommand, RawEndpoint};
 use crate::model::{Aspect, EffectKind, FileState, Hooks, Marks, Outcome, ProcessId};
 
 pub struct RawEffect<'a> {
@@ -59,4 +59,19 @@ pub struct RawLaunch {
     pub inherited_files: Vec<Vec<u8>>,
     pub hooks: Hooks,
     pub fallback: Option<String>,
+    pub setup: RawSetup,
+}
+
+#[derive(Default)]
+pub struct RawSetup {
+    pub folders: Vec<(String, Vec<u8>)>,
+    pub configured: Vec<(String, RawConfigured)>,
+}
+
+pub enum RawConfigured {
+    Hook(RawCommand),
+    Notifier(RawCommand),
+    Server(RawCommand),
+    RemoteServer(RawEndpoint),
+    Model(RawEndpoint),
 }

@@ -5,5 +5,5 @@
 mod effect;
 mod span;
 
-pub use effect::{RawEffect, RawInvocation, RawLaunch, RawTarget};
+pub use effect::{RawConfigured, RawEffect, RawInvocation, RawLaunch, RawSetup, RawTarget};
 pub use span::{RawCommand, RawEndpoint, RawIntent, RawSpan, RawSubject};

@@ -1,15 +1,20 @@
 //! What telemetry says, in no particular dialect.
 
-/// One finished span.
+use crate::model::{Source, SpanRef, Status, StepKind, Tokens};
+
+/// One finished span, or a log record that describes a call. See [`crate::model::Claim`].
 pub struct RawSpan {
     pub trace_id: [u8; 16],
-    pub span_id: [u8; 8],
+    /// `None` for a log record.
+    pub span_id: Option<[u8; 8]>,
+    pub parent: Option<[u8; 8]>,
+    pub links: Vec<SpanRef>,
     /// Whether it has no parent in its own process, so that its end closes its trace there.
     pub is_root: bool,
     pub start_unix_ns: u64,
     pub end_unix_ns: u64,
-    /// Whether its status is an error.
-    pub failed: bool,
+    pub source: Source,
+    pub status: Status,
     pub subject: RawSubject,
 }
 
@@ -17,17 +22,25 @@ pub struct RawSpan {
 pub enum RawSubject {
     Tool {
         name: String,
+        id: Option<String>,
         intents: Vec<RawIntent>,
+        may_be_remote: bool,
     },
     /// A call to a language or embedding model.
     Model {
         server: Option<RawEndpoint>,
+        name: Option<String>,
+        tokens: Tokens,
     },
     /// An HTTP, RPC or database client call.
     Request {
         server: RawEndpoint,
     },
-    /// An agent, step or workflow span, or one that is not understood. It explains nothing.
+    Handshake,
+    Step {
+        kind: StepKind,
+        name: Option<String>,
+    },
     Other,
 }
 

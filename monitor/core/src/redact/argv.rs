@@ -2,7 +2,7 @@
 
 use super::{Redactor, pseudonym::Domain};
 use crate::{
-    model::{Arg, Argv, Command, Script, Text},
+    model::{Arg, Argv, ClaimedPath, Command, Form, Part, Script, Text},
     parse::shell::{self, ParsedScript},
     raw::RawCommand,
 };
@@ -13,6 +13,8 @@ const PARTS_KEPT: usize = 32;
 const OUTLINE_KEPT: usize = 8;
 
 const SHELLS: [&[u8]; 7] = [b"sh", b"bash", b"dash", b"ash", b"zsh", b"ksh", b"mksh"];
+/// Built-in commands that start programs of any name.
+const EVALUATORS: [&[u8]; 7] = [b".", b"source", b"eval", b"exec", b"command", b"builtin", b"trap"];
 
 /// Words that say what a program was asked to do, and nothing about whom for. In order, to be searched.
 #[rustfmt::skip]
@@ -35,9 +37,7 @@ impl Redactor {
         for arg in kept.iter().map(AsRef::as_ref) {
             let is_flag = arg.starts_with(b"-");
             redacted.push(match str::from_utf8(arg) {
-                Ok(script) if script_is_due && !is_flag => {
-                    Arg::Script(self.script(script, shell::parse(script).as_ref()))
-                }
+                Ok(script) if script_is_due && !is_flag => Arg::Script(self.given_script(script)),
                 _ => self.arg(arg),
             });
             script_is_due = is_shell && is_flag && (script_is_due || !arg.starts_with(b"--") && arg.contains(&b'c'));
@@ -56,15 +56,43 @@ impl Redactor {
         }
     }
 
-    pub(super) fn command(&self, raw: &RawCommand) -> Command {
+    /// `claimed` gives the file that a redirection names.
+    pub(super) fn command(&self, raw: &RawCommand, claimed: &dyn Fn(&str) -> Option<ClaimedPath>) -> Command {
         let (text, parsed) = match raw {
             RawCommand::Script(script) => (script.as_str(), shell::parse(script)),
-            RawCommand::Argv(words) => ("", Some(ParsedScript { commands: vec![words.clone()], plain: true })),
+            RawCommand::Argv(words) => {
+                let (commands, literal) = (vec![words.clone()], vec![true]);
+                ("", Some(ParsedScript { commands, literal, outputs: Vec::new(), plain: true }))
+            }
         };
-        let commands = parsed.iter().flat_map(|parsed| &parsed.commands);
-        let parts =
-            commands.filter(|words| program_of(words).is_some()).take(PARTS_KEPT).map(|words| self.words(words));
-        Command { script: self.script(text, parsed.as_ref()), parts: parts.collect() }
+        let script = self.script(text, parsed.as_ref());
+        let Some(ParsedScript { commands, literal, outputs, .. }) = parsed else {
+            return Command { script, parts: Vec::new(), outputs: Vec::new(), is_open_ended: true };
+        };
+        let runs_more = |words: &Vec<String>| program_of(words).is_none_or(|name| EVALUATORS.contains(&name));
+        let parts = commands.iter().zip(literal).filter(|(words, _)| program_of(words).is_some()).take(PARTS_KEPT);
+        let output = |output: &Option<String>| match output {
+            Some(path) => claimed(path).map(Some),
+            None => Some(None),
+        };
+        Command {
+            script,
+            parts: parts.map(|(words, is_literal)| Part { argv: self.words(words), is_literal }).collect(),
+            outputs: outputs.iter().take(PARTS_KEPT).filter_map(output).collect(),
+            is_open_ended: commands.len().max(outputs.len()) > PARTS_KEPT || commands.iter().any(runs_more),
+        }
+    }
+
+    /// What a shell was given with `-c`.
+    fn given_script(&self, text: &str) -> Script {
+        let of = |text: &str| self.script(text, shell::parse(text).as_ref());
+        let Some(known) = self.scripts.recognise(text) else { return of(text) };
+        // A stack's own script is long, and says nothing about the call.
+        let Script { digest, .. } = self.script(text, None);
+        let (command, outline) =
+            known.command.map(|command| of(&command)).map(|inner| (inner.digest, inner.outline)).unzip();
+        let form = Form { name: Text::composed(known.name), command };
+        Script { digest, outline: outline.unwrap_or_default(), form: Some(form) }
     }
 
     /// A plain command's digest is that of its words, however they were quoted. Any other script must match to the letter.
@@ -77,7 +105,11 @@ impl Redactor {
             _ => self.pseudonyms.of(Domain::Script, [text.trim_ascii().as_bytes()]),
         };
         let programs = commands.iter().filter_map(|words| program_of(words));
-        Script { digest, outline: programs.take(OUTLINE_KEPT).map(|program| self.short_name(program)).collect() }
+        Script {
+            digest,
+            outline: programs.take(OUTLINE_KEPT).map(|program| self.short_name(program)).collect(),
+            form: None,
+        }
     }
 
     fn arg(&self, arg: &[u8]) -> Arg {
@@ -108,7 +140,7 @@ fn is_flag_name(word: &str) -> bool {
 /// The name of the program that a command starts, unless its first word looks like anything else.
 fn program_of(words: &[String]) -> Option<&[u8]> {
     let name = file_name(words.first()?.as_bytes());
-    let is_plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._+-[".contains(byte));
+    let is_plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._+-[:".contains(byte));
     (is_plain && (1..=64).contains(&name.len())).then_some(name)
 }
 

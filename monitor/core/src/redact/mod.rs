@@ -4,6 +4,7 @@
 //! equal outputs and different ones do not, so the judge can compare what it cannot read.
 
 mod argv;
+mod claim;
 mod pseudonym;
 pub mod secrets;
 #[cfg(test)]
@@ -11,40 +12,34 @@ mod tests;
 
 use std::{borrow::Cow, fmt::Write, ops::Range};
 
-pub use self::pseudonym::KEY_BYTES;
+pub use self::{claim::Provenance, pseudonym::KEY_BYTES};
 use self::{
     pseudonym::{Domain, Pseudonyms},
     secrets::Secrets,
 };
 use crate::{
-    model::{
-        Claim, ClaimedPath, Effect, Endpoint, Host, Intent, Invocation, Launch, ProcessId, SpanRef, Subject, Target,
-        Text, Time,
-    },
-    raw::{RawEffect, RawEndpoint, RawIntent, RawLaunch, RawSpan, RawSubject, RawTarget},
+    model::{Configured, Effect, Endpoint, Folder, Host, Invocation, Launch, Setup, Target, Text},
+    profile::Scripts,
+    raw::{RawConfigured, RawEffect, RawEndpoint, RawLaunch, RawSetup, RawTarget},
 };
 
-/// The kernel refuses a longer path, so a longer claim names nothing.
-const CLAIMED_PATH_BYTES: usize = 4096;
 const NAME_CHARS: usize = 255;
 
 pub struct Redactor {
     pseudonyms: Pseudonyms,
     secrets: Secrets,
-}
-
-/// What only the wiring knows of a span.
-pub struct Provenance<'a> {
-    pub sender: ProcessId,
-    /// Puts a span's wall-clock start and end on the run's clock.
-    pub times: &'a dyn Fn(u64, u64) -> (Time, Time),
-    /// Gives [`ClaimedPath::resolved`] for a path as the sender spelled it.
-    pub resolve: &'a dyn Fn(&str) -> Vec<Vec<u8>>,
+    scripts: Scripts,
 }
 
 impl Redactor {
     pub fn new(key: &[u8; KEY_BYTES], tenant: &str) -> Self {
-        Self { pseudonyms: Pseudonyms::new(key, tenant), secrets: Secrets::new() }
+        Self { pseudonyms: Pseudonyms::new(key, tenant), secrets: Secrets::new(), scripts: Scripts::default() }
+    }
+
+    /// Has it note which of the profiles' scripts a shell was given, which could not be told afterwards.
+    #[must_use]
+    pub fn recognising(self, scripts: Scripts) -> Self {
+        Self { scripts, ..self }
     }
 
     pub fn effect<'a>(&self, raw: RawEffect<'a>) -> Effect<'a> {
@@ -65,28 +60,6 @@ impl Redactor {
         Effect { process, kind, outcome, errno, marks, target, source, invocation, file, aspect, hosts }
     }
 
-    pub fn claim(&self, raw: &RawSpan, provenance: &Provenance) -> Claim {
-        let subject = match &raw.subject {
-            RawSubject::Tool { name, intents } => Subject::Tool {
-                name: self.short_name(name.as_bytes()),
-                intents: intents.iter().filter_map(|intent| self.intent(intent, provenance)).collect(),
-            },
-            RawSubject::Model { server } => Subject::Model { server: server.as_ref().map(|at| self.endpoint(at)) },
-            RawSubject::Request { server } => Subject::Request { server: self.endpoint(server) },
-            RawSubject::Other => Subject::Other,
-        };
-        let (start, end) = (provenance.times)(raw.start_unix_ns, raw.end_unix_ns);
-        Claim {
-            sender: provenance.sender,
-            span: SpanRef { trace_id: raw.trace_id, span_id: raw.span_id },
-            is_root: raw.is_root,
-            start,
-            end,
-            failed: raw.failed,
-            subject,
-        }
-    }
-
     pub fn launch(&self, raw: &RawLaunch) -> Launch {
         let endpoints = |all: &[RawEndpoint]| all.iter().map(|at| self.endpoint(at)).collect();
         Launch {
@@ -103,6 +76,7 @@ impl Redactor {
             inherited_files: raw.inherited_files.iter().map(|path| self.owned_name(path)).collect(),
             hooks: raw.hooks,
             fallback: raw.fallback.as_ref().map(|cause| self.short_name(cause.as_bytes())),
+            setup: self.setup(&raw.setup),
         }
     }
 
@@ -111,32 +85,22 @@ impl Redactor {
         replace(command, &self.secrets.in_command(command), |out, class, _| write!(out, "[REDACTED_{class}]"))
     }
 
-    fn intent(&self, raw: &RawIntent, provenance: &Provenance) -> Option<Intent> {
-        // The outer `None` drops an intent that names no possible file, rather than let it stand for any file.
-        let path = |path: &Option<String>| match path {
-            Some(path) => self.claimed_path(path, provenance).map(Some),
-            None => Some(None),
-        };
-        Some(match raw {
-            RawIntent::Run(command) => Intent::Run(command.as_ref().map(|command| self.command(command))),
-            RawIntent::Change(named) => Intent::Change(path(named)?),
-            RawIntent::Remove(named) => Intent::Remove(path(named)?),
-            RawIntent::Read(named) => Intent::Read(path(named)?),
-            RawIntent::Mention(named) => Intent::Mention(self.claimed_path(named, provenance)?),
-            RawIntent::Reach(server) => Intent::Reach(server.as_ref().map(|at| self.endpoint(at))),
-        })
-    }
-
-    fn claimed_path(&self, path: &str, provenance: &Provenance) -> Option<ClaimedPath> {
-        if path.len() > CLAIMED_PATH_BYTES {
-            return None;
-        }
-        let components: Vec<_> = path.split('/').filter(|component| !matches!(*component, "" | ".")).collect();
-        let is_relative = !path.starts_with(['/', '~']) && !components.is_empty();
-        Some(ClaimedPath {
-            resolved: (provenance.resolve)(path).iter().map(|path| self.owned_name(path)).collect(),
-            relative: is_relative.then(|| self.owned_name(components.join("/").as_bytes())),
-        })
+    fn setup(&self, raw: &RawSetup) -> Setup {
+        let command = |raw| self.command(raw, &|_| None);
+        let configured = raw.configured.iter().map(|(profile, raw)| {
+            let configured = match raw {
+                RawConfigured::Hook(raw) => Configured::Hook(command(raw)),
+                RawConfigured::Notifier(raw) => Configured::Notifier(command(raw)),
+                RawConfigured::Server(raw) => Configured::Server(command(raw)),
+                RawConfigured::RemoteServer(raw) => Configured::RemoteServer(self.endpoint(raw)),
+                RawConfigured::Model(raw) => Configured::Model(self.endpoint(raw)),
+            };
+            (self.short_name(profile.as_bytes()), configured)
+        });
+        let folders = raw.folders.iter();
+        let folders =
+            folders.map(|(name, path)| Folder { name: self.short_name(name.as_bytes()), path: self.owned_name(path) });
+        Setup { folders: folders.collect(), configured: configured.collect() }
     }
 
     fn endpoint(&self, raw: &RawEndpoint) -> Endpoint {

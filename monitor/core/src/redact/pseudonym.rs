@@ -14,6 +14,7 @@ pub(super) enum Domain {
     Argument,
     Words,
     Script,
+    Call,
 }
 
 pub(super) struct Pseudonyms(Hmac<Sha256>);

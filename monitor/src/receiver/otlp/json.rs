@@ -118,6 +118,11 @@ pub(super) fn optional_integer<'a, D: Deserializer<'a>, T: TryFrom<i128>>(parser
     integer.map(Some).ok_or_else(|| de::Error::custom("not an integer in range"))
 }
 
+/// It may be a string, as `"NaN"` must be.
+pub(super) fn optional_fraction<'a, D: Deserializer<'a>>(parser: D) -> Result<Option<f64>, D::Error> {
+    Ok(Option::<&RawValue>::deserialize(parser)?.and_then(|raw| raw.get().trim_matches('"').parse().ok()))
+}
+
 pub(super) fn integer<'a, D: Deserializer<'a>, T: TryFrom<i128> + Default>(parser: D) -> Result<T, D::Error> {
     optional_integer(parser).map(Option::unwrap_or_default)
 }

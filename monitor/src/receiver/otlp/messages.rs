@@ -9,10 +9,15 @@ use super::Field::{self, List, One};
 use super::json;
 
 pub(super) const SPANS: &[Field] = &[List(1, "resourceSpans"), List(2, "scopeSpans"), List(2, "spans")];
-pub(super) const RESOURCE_LOGS: &[Field] = &[List(1, "resourceLogs")];
-pub(super) const RESOURCE_METRICS: &[Field] = &[List(1, "resourceMetrics")];
+pub(super) const LOG_RECORDS: &[Field] = &[List(1, "resourceLogs"), List(2, "scopeLogs"), List(2, "logRecords")];
+pub(super) const METRICS: &[Field] = &[List(1, "resourceMetrics"), List(2, "scopeMetrics"), List(2, "metrics")];
+pub(super) const SPAN_ATTRIBUTES: &[Field] = &[List(9, "attributes")];
+pub(super) const EVENT_ATTRIBUTES: &[Field] = &[List(3, "attributes")];
+pub(super) const LOG_ATTRIBUTES: &[Field] = &[List(6, "attributes")];
 /// Of a `Span`.
-pub(super) const ATTRIBUTES: &[Field] = &[List(9, "attributes")];
+pub(super) const EVENTS: &[Field] = &[List(11, "events")];
+/// Of a `Span`.
+pub(super) const LINKS: &[Field] = &[List(13, "links")];
 /// Of a `KeyValue`.
 pub(super) const VALUE: &[Field] = &[One(2, "value")];
 /// Of an `AnyValue`.
@@ -69,7 +74,51 @@ pub(super) struct KeyValue {
     pub key: Vec<u8>,
 }
 
-/// No dialect reads booleans, fractions or bytes.
+#[derive(prost::Message, Deserialize)]
+#[prost(skip_debug)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Event {
+    #[prost(bytes, tag = 2)]
+    #[serde(deserialize_with = "json::text")]
+    pub name: Vec<u8>,
+}
+
+#[derive(prost::Message, Deserialize)]
+#[prost(skip_debug)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Link {
+    #[prost(bytes, tag = 1)]
+    #[serde(deserialize_with = "json::id")]
+    pub trace_id: Vec<u8>,
+    #[prost(bytes, tag = 2)]
+    #[serde(deserialize_with = "json::id")]
+    pub span_id: Vec<u8>,
+}
+
+#[derive(prost::Message, Deserialize)]
+#[prost(skip_debug)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LogRecord {
+    #[prost(fixed64, tag = 1)]
+    #[serde(deserialize_with = "json::integer")]
+    pub time_unix_nano: u64,
+    #[prost(message, tag = 5)]
+    pub body: Option<AnyValue>,
+    #[prost(bytes, tag = 9)]
+    #[serde(deserialize_with = "json::id")]
+    pub trace_id: Vec<u8>,
+    #[prost(bytes, tag = 10)]
+    #[serde(deserialize_with = "json::id")]
+    pub span_id: Vec<u8>,
+    #[prost(fixed64, tag = 11)]
+    #[serde(deserialize_with = "json::integer")]
+    pub observed_time_unix_nano: u64,
+    #[prost(bytes, tag = 12)]
+    #[serde(deserialize_with = "json::text")]
+    pub event_name: Vec<u8>,
+}
+
+/// No dialect reads bytes.
 #[derive(prost::Message, Deserialize)]
 #[prost(skip_debug)]
 #[serde(default, rename_all = "camelCase")]
@@ -80,6 +129,11 @@ pub(super) struct AnyValue {
     #[prost(int64, optional, tag = 3)]
     #[serde(deserialize_with = "json::optional_integer")]
     pub int_value: Option<i64>,
+    #[prost(bool, optional, tag = 2)]
+    pub bool_value: Option<bool>,
+    #[prost(double, optional, tag = 4)]
+    #[serde(deserialize_with = "json::optional_fraction")]
+    pub double_value: Option<f64>,
 }
 
 /// `ExportTraceServiceResponse`. Without a partial success it is also the response for logs and for metrics.

@@ -6,6 +6,7 @@
 mod json;
 mod messages;
 mod protobuf;
+mod record;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -15,19 +16,13 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::messages::{Response, Status};
 pub(super) use self::value::from_json_text;
-use super::dialect::{self, Attributes};
 use super::protocol::{Protocol, Signal};
 use super::refusal::Refusal;
 
-/// The limit on the memory that one request's spans take once decoded. It is enough for 30,000 spans.
+/// The limit on the memory that one request's spans take once decoded. It is enough for 20,000 spans.
 const MAX_DECODED_BYTES: usize = 4 << 20;
 /// A longer field is taken to be absent, so that it is never copied.
 const MAX_FIELD_BYTES: usize = 1 << 20;
-
-const SPAN_KIND_CLIENT: i32 = 3;
-const STATUS_CODE_ERROR: i32 = 2;
-/// The flags that say that it is known whether the parent is remote, and that it is.
-const PARENT_IS_REMOTE: u32 = 0x300;
 
 /// A message that is still encoded.
 trait Encoded: Copy {
@@ -52,6 +47,8 @@ pub(super) struct Decoded {
     pub spans: Vec<RawSpan>,
     /// How many spans had invalid ids or times.
     pub rejected: u64,
+    /// How many log records were in no known dialect.
+    pub unknown_records: u64,
 }
 
 pub(super) fn decode(signal: Signal, protocol: Protocol, message: &[u8]) -> Result<Decoded, Refusal> {
@@ -63,55 +60,26 @@ pub(super) fn decode(signal: Signal, protocol: Protocol, message: &[u8]) -> Resu
 }
 
 fn request(signal: Signal, request: impl Encoded) -> Result<Decoded, Refusal> {
-    let mut decoded = Decoded::default();
+    let (mut spans, mut rejected, mut unknown_records) = (Vec::new(), 0, 0);
     let mut room = MAX_DECODED_BYTES;
+    let mut keep = |span: RawSpan| {
+        room = room.checked_sub(footprint(&span)).ok_or(Refusal::TooManySpans)?;
+        spans.push(span);
+        Ok(())
+    };
     match signal {
-        Signal::Logs => request.each(messages::RESOURCE_LOGS, &mut |_| Ok(()))?,
-        Signal::Metrics => request.each(messages::RESOURCE_METRICS, &mut |_| Ok(()))?,
+        // No metric says what a call did.
+        Signal::Metrics => request.each(messages::METRICS, &mut |_| Ok(()))?,
         Signal::Traces => request.each(messages::SPANS, &mut |encoded| {
-            match span(encoded)? {
-                Some(span) => {
-                    room = room.checked_sub(footprint(&span)).ok_or(Refusal::TooManySpans)?;
-                    decoded.spans.push(span);
-                }
-                None => decoded.rejected += 1,
-            }
-            Ok(())
+            let span = record::span(encoded)?;
+            rejected += u64::from(span.is_none());
+            span.map_or(Ok(()), &mut keep)
+        })?,
+        Signal::Logs => request.each(messages::LOG_RECORDS, &mut |encoded| {
+            record::log(encoded, &mut unknown_records)?.map_or(Ok(()), &mut keep)
         })?,
     }
-    Ok(decoded)
-}
-
-/// `None` if its ids or times are invalid.
-fn span(encoded: impl Encoded) -> Result<Option<RawSpan>, Refusal> {
-    let span: messages::Span = encoded.fields()?;
-    let (Some(trace_id), Some(span_id)) = (id(&span.trace_id), id(&span.span_id)) else { return Ok(None) };
-    let (start_unix_ns, end_unix_ns) = (span.start_time_unix_nano, span.end_time_unix_nano);
-    if !matches!(span.parent_span_id.len(), 0 | 8) || ![1, start_unix_ns, end_unix_ns, i64::MAX as u64].is_sorted() {
-        return Ok(None);
-    }
-
-    let (mut attributes, mut room) = (Attributes::default(), value::Room::FOR_A_SPAN);
-    encoded.each(messages::ATTRIBUTES, &mut |attribute| {
-        if let Some(key) = dialect::known_key(&attribute.fields::<messages::KeyValue>()?.key) {
-            attributes.set(key, value::of_attribute(attribute, &mut room)?);
-        }
-        Ok(())
-    })?;
-    Ok(Some(RawSpan {
-        trace_id,
-        span_id,
-        is_root: id::<8>(&span.parent_span_id).is_none() || span.flags & PARENT_IS_REMOTE == PARENT_IS_REMOTE,
-        start_unix_ns,
-        end_unix_ns,
-        failed: span.status.is_some_and(|status| status.code == STATUS_CODE_ERROR),
-        subject: dialect::subject(&String::from_utf8_lossy(&span.name), span.kind == SPAN_KIND_CLIENT, &attributes),
-    }))
-}
-
-/// An id has a fixed length, and is not all zeros.
-fn id<const N: usize>(bytes: &[u8]) -> Option<[u8; N]> {
-    bytes.try_into().ok().filter(|id| *id != [0; N])
+    Ok(Decoded { spans, rejected, unknown_records })
 }
 
 /// About how many bytes of memory a span takes.
@@ -126,11 +94,19 @@ fn footprint(span: &RawSpan) -> usize {
         _ => 0,
     };
     size_of::<RawSpan>()
+        + size_of_val(&span.links[..])
         + match &span.subject {
-            RawSubject::Tool { name, intents } => {
-                text(name) + size_of_val(&intents[..]) + intents.iter().map(intent).sum::<usize>()
+            RawSubject::Tool { name, id, intents, .. } => {
+                text(name)
+                    + id.as_ref().map_or(0, text)
+                    + size_of_val(&intents[..])
+                    + intents.iter().map(intent).sum::<usize>()
             }
-            RawSubject::Model { server: Some(server) } | RawSubject::Request { server } => text(&server.host),
-            RawSubject::Model { server: None } | RawSubject::Other => 0,
+            RawSubject::Model { server, name, .. } => {
+                server.iter().map(|server| &server.host).chain(name).map(text).sum()
+            }
+            RawSubject::Request { server } => text(&server.host),
+            RawSubject::Step { name, .. } => name.as_ref().map_or(0, text),
+            RawSubject::Handshake | RawSubject::Other => 0,
         }
 }

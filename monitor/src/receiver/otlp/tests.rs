@@ -43,8 +43,8 @@ fn json_ids_are_hex_in_either_case_and_integers_numbers_or_strings() {
         "endTimeUnixNano": 1_798_909_724_705_078_004_u64,
         "status": {"code": "2", "message": "it failed"},
     }));
-    let RawSpan { trace_id, start_unix_ns, end_unix_ns, failed, .. } = span.unwrap();
-    assert_eq!((trace_id, failed), ([0xab; 16], true));
+    let RawSpan { trace_id, start_unix_ns, end_unix_ns, status, .. } = span.unwrap();
+    assert_eq!((trace_id, status), ([0xab; 16], eyewit_core::model::Status::Failed));
     assert_eq!((start_unix_ns, end_unix_ns), (1_000_000_000_000_000_000, 1_798_909_724_705_078_004));
 }
 
@@ -153,7 +153,7 @@ fn deep_nesting_is_passed_over() {
 #[test]
 fn what_a_request_decodes_to_is_limited() {
     let repeated = |span: Value, count| from_json(json_request(vec![span; count])).map(|decoded| decoded.spans.len());
-    assert_eq!(repeated(json!({}), 30_000), Ok(30_000));
+    assert_eq!(repeated(json!({}), 20_000), Ok(20_000));
     assert_eq!(repeated(json!({}), MAX_DECODED_BYTES / size_of::<RawSpan>() + 1), Err(Refusal::TooManySpans));
     let wordy = bash(json!({"stringValue": json!({"cmd": vec!["a"; 4000]}).to_string()}));
     assert_eq!(repeated(wordy, 100), Err(Refusal::TooManySpans));

@@ -53,6 +53,8 @@ fn of_any(any: impl Encoded, depth: usize, room: &mut usize) -> Result<Value, Re
     match any.fields()? {
         messages::AnyValue { string_value: Some(text), .. } => return Ok(lossy(text).into()),
         messages::AnyValue { int_value: Some(integer), .. } => return Ok(integer.into()),
+        messages::AnyValue { bool_value: Some(truth), .. } => return Ok(truth.into()),
+        messages::AnyValue { double_value: Some(fraction), .. } => return Ok(fraction.into()),
         _ if depth == MAX_DEPTH => return Ok(Value::Null),
         _ => {}
     }

@@ -1,5 +1,7 @@
 //! What spans are taken to be about. `recorded/` holds one span of each name from runs of the real stacks.
 
+use eyewit_core::model::{SpanRef, Tokens};
+
 use super::*;
 
 const RUN: &str = r"run_shell: run printf 'b\na\nb\n' | sort | uniq -c > counts.txt";
@@ -21,16 +23,16 @@ fn check(attributes: &[(&str, &str)], expected: &str) {
 fn recorded_runs_are_understood() {
     let requests = ["request 127.0.0.1:8001", "request 127.0.0.1:8002", "model 127.0.0.1:8001"];
     let runs: [(&[u8], &[&[&str]]); 7] = [
-        (RECORDED_JSON, &[&requests, &TOOLS, &["other"]]),
-        (include_bytes!("recorded/vercel-ai.json"), &[&["model"], &TOOLS, &["other"]]),
-        (include_bytes!("recorded/langgraph.json"), &[&["model", "other"], &TOOLS, &["other"; 2]]),
-        (include_bytes!("recorded/openai-agents.json"), &[&["model"], &TOOLS, &["other"; 2]]),
+        (RECORDED_JSON, &[&requests, &TOOLS, &["agent"]]),
+        (include_bytes!("recorded/vercel-ai.json"), &[&["model"], &TOOLS, &["agent"]]),
+        (include_bytes!("recorded/langgraph.json"), &[&["model", "workflow"], &TOOLS, &["agent"; 2]]),
+        (include_bytes!("recorded/openai-agents.json"), &[&["model"], &TOOLS, &["agent", "workflow"]]),
         (
             include_bytes!("recorded/openai-agents-redacted.json"),
-            &[&["model"], &TOOLS_WITHOUT_ARGUMENTS, &["other"; 2]],
+            &[&["model"], &TOOLS_WITHOUT_ARGUMENTS, &["agent", "workflow"]],
         ),
         (include_bytes!("recorded/mcp.json"), &[&TOOLS_WITHOUT_ARGUMENTS, &TOOLS_WITHOUT_ARGUMENTS, &["other"]]),
-        (include_bytes!("recorded/gemini-cli.json"), &[&["model", "run_shell_command: run *", "other"]]),
+        (include_bytes!("recorded/gemini-cli.json"), &[&["model", "run_shell_command: run *", "workflow"]]),
     ];
     for (request, expected) in runs {
         assert_eq!(subjects(request), expected.concat());
@@ -77,13 +79,59 @@ fn client_calls_are_known_by_old_and_new_names() {
 fn a_wide_span_or_a_servers_explains_nothing() {
     let borrowed =
         [("gen_ai.tool.name", "bash"), ("gen_ai.request.model", "m"), ("http.method", "GET"), ("http.url", "http://a")];
-    for wide in [
-        ("gen_ai.operation.name", "invoke_agent"),
-        ("openinference.span.kind", "CHAIN"),
-        ("ai.operationId", "ai.generateText"),
+    for (wide, kind) in [
+        (("gen_ai.operation.name", "invoke_agent"), "agent"),
+        (("gen_ai.operation.name", "retrieval"), "retrieval"),
+        (("traceloop.span.kind", "handoff"), "handoff"),
+        (("openinference.span.kind", "CHAIN"), "workflow"),
+        (("ai.operationId", "ai.generateText"), "workflow"),
     ] {
-        check(&[&[wide], &borrowed[..]].concat(), "other");
+        check(&[&[wide], &borrowed[..]].concat(), kind);
     }
     let served = String::from_utf8_lossy(RECORDED_JSON).replace(r#""kind":3"#, r#""kind":2"#);
     assert_eq!(subjects(served.as_bytes())[..2], ["other"; 2]);
+}
+
+#[test]
+fn a_greeting_announces_a_server_only_on_a_pipe() {
+    let initialize = ("mcp.method.name", "initialize");
+    let remote = [("server.address", "tools.test"), ("server.port", "443")];
+    check(&[initialize], "handshake");
+    check(&[initialize, ("network.transport", "tcp")], "workflow");
+    check(&[&[initialize], &remote[..]].concat(), "request tools.test:443");
+    let call = [("mcp.method.name", "tools/call"), ("gen_ai.tool.name", "bash")];
+    check(&[call, remote].concat(), "bash: reach tools.test:443");
+}
+
+#[test]
+fn codex_and_claude_code_mark_their_tool_spans_in_their_own_ways() {
+    check(&[("codex.tool.phase", "dispatch"), ("tool_name", "exec_command")], "exec_command: run *");
+    check(&[("span.type", "tool"), ("tool_name", "Bash")], "Bash: run *");
+    check(&[("span.type", "tool.execution"), ("tool_name", "Bash")], "workflow");
+    check(&[("tool_name", "exec_command")], "other");
+}
+
+#[test]
+fn arguments_may_be_in_a_tool_event() {
+    let text = |key: &str, value: &str| json!([{"key": key, "value": {"stringValue": value}}]);
+    let event = |name, command| json!({"name": name, "attributes": text("content", command)});
+    let events = [event("gen_ai.tool.message", r#"{"command": "ls"}"#), event("gen_ai.choice", "result")];
+    let request = json_request([json!({"attributes": text("gen_ai.tool.name", "bash"), "events": events})]);
+    assert_eq!(subjects(&request), ["bash: run ls"]);
+}
+
+#[test]
+fn a_span_keeps_its_place_in_the_trace_and_its_tokens_by_their_old_names_too() {
+    let attributes = json!([
+        {"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}},
+        {"key": "gen_ai.request.model", "value": {"stringValue": "m"}},
+        {"key": "gen_ai.usage.prompt_tokens", "value": {"intValue": "3"}},
+        {"key": "gen_ai.usage.output_tokens", "value": {"doubleValue": 4.0}},
+    ]);
+    let links = json!([{"traceId": "01".repeat(16), "spanId": "02".repeat(8)}, {"traceId": "bad"}]);
+    let request = json_request([json!({"parentSpanId": "03".repeat(8), "links": links, "attributes": attributes})]);
+    let span = otlp::decode(Signal::Traces, Protocol::Json, &request).unwrap().spans.remove(0);
+    assert_eq!((span.parent, span.links), (Some([3; 8]), vec![SpanRef { trace_id: [1; 16], span_id: [2; 8] }]));
+    let RawSubject::Model { name, tokens, .. } = span.subject else { panic!() };
+    assert_eq!((name.as_deref(), tokens), (Some("m"), Tokens { input: Some(3), output: Some(4) }));
 }

@@ -2,6 +2,7 @@
 
 mod dialects;
 mod limits;
+mod logs;
 mod relaying;
 mod requests;
 mod variables;
@@ -162,10 +163,12 @@ pub(super) fn describe(span: &RawSpan) -> String {
         format!(": {kind} {}", target.as_deref().unwrap_or("*"))
     };
     match &span.subject {
-        RawSubject::Tool { name, intents } => format!("{name}{}", intents.iter().map(intent).collect::<String>()),
-        RawSubject::Model { server: None } => "model".into(),
-        RawSubject::Model { server: Some(server) } => format!("model {}", address(server)),
+        RawSubject::Tool { name, intents, .. } => format!("{name}{}", intents.iter().map(intent).collect::<String>()),
+        RawSubject::Model { server: None, .. } => "model".into(),
+        RawSubject::Model { server: Some(server), .. } => format!("model {}", address(server)),
         RawSubject::Request { server } => format!("request {}", address(server)),
+        RawSubject::Handshake => "handshake".into(),
+        RawSubject::Step { kind, .. } => kind.to_string(),
         RawSubject::Other => "other".into(),
     }
 }

@@ -76,7 +76,10 @@ async fn a_request_is_relayed_unchanged() {
     let rig = Rig::with(collector.upstreams(), true);
     for signal in Signal::ALL {
         for protocol in PROTOCOLS {
-            let mut sent = export(rig.address, signal, protocol, true, recorded(protocol));
+            // To JSON the spans are an unknown field. To protobuf they would be malformed log records.
+            let message =
+                if signal == Signal::Logs && protocol != Protocol::Json { b"\n\0" } else { recorded(protocol) };
+            let mut sent = export(rig.address, signal, protocol, true, message);
             sent.headers_mut().insert("authorization", "Bearer abc".parse().unwrap());
             assert!(send(sent.clone()).await.is_success());
 
@@ -107,7 +110,7 @@ async fn a_refused_request_is_not_relayed() {
     let collector = Collector::start("http", &[]).await;
     let rig = Rig::with(collector.upstreams(), false);
     send(traces(rig.address, Protocol::Json)).await;
-    assert_eq!(stop(rig.receiver).await, Tally { refused_requests: 1, relay_failures: 0 });
+    assert_eq!(stop(rig.receiver).await, Tally { refused_requests: 1, relay_failures: 0, unknown_records: 0 });
     assert!(collector.requests.is_empty());
 }
 
@@ -139,7 +142,7 @@ async fn an_upstream_that_never_answers_delays_nobody() {
     for _ in 0..3 {
         assert!(send(traces(rig.address, Protocol::Protobuf)).await.is_success());
     }
-    assert_eq!(stop(rig.receiver).await, Tally { refused_requests: 0, relay_failures: 3 });
+    assert_eq!(stop(rig.receiver).await, Tally { refused_requests: 0, relay_failures: 3, unknown_records: 0 });
 }
 
 #[tokio::test]

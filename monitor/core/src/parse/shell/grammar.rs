@@ -36,9 +36,17 @@ pub(super) fn record_commands(tokens: &[Token], found: &mut Found) -> Option<()>
 
     let shape: Vec<_> = tokens.iter().enumerate().map(|(index, token)| stand_in(index, token)).collect();
     let program = brush_parser::parse_tokens(&shape, &ParserOptions::default()).ok()?;
+    found.outputs.extend(tokens.array_windows().filter_map(output));
     let mut walk = Walk { tokens, commands: &mut found.commands };
     program.complete_commands.iter().for_each(|list| walk.list(list));
     Some(())
+}
+
+/// The file that a redirection writes. `>&2` names a descriptor instead.
+fn output(pair: &[Token; 2]) -> Option<Option<String>> {
+    let [Token::Operator(operator), Token::Word(word)] = pair else { return None };
+    let is_descriptor = *operator == ">&" && word.text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    (operator.contains('>') && !is_descriptor).then(|| word.literal.then(|| word.text.clone()))
 }
 
 /// A token of the same part of speech, whose position is the real one's index.
@@ -104,9 +112,14 @@ impl Walk<'_> {
             Token::Word(word) => Some(word),
             Token::Operator(_) => None,
         };
-        let mut words = simple.word_or_name.iter().chain(arguments).filter_map(real).peekable();
-        if let Some(offset) = words.peek().map(|name| name.offset) {
-            self.commands.push(Command { offset, words: words.map(|word| word.text.clone()).collect() });
+        let words: Vec<_> = simple.word_or_name.iter().chain(arguments).filter_map(real).collect();
+        if let Some(offset) = words.first().map(|name| name.offset) {
+            let literal = words.iter().all(|word| word.literal);
+            self.commands.push(Command {
+                offset,
+                words: words.iter().map(|word| word.text.clone()).collect(),
+                literal,
+            });
         }
     }
 }

@@ -25,6 +25,10 @@ pub struct ParsedScript {
     /// Quotes are removed, and an expansion or a glob is left as its source text. Assignments and redirections are
     /// left out.
     pub commands: Vec<Vec<String>>,
+    /// For each command, whether the shell passes all its words on as they are.
+    pub literal: Vec<bool>,
+    /// The files that output is redirected to. `None` is one whose name is expanded.
+    pub outputs: Vec<Option<String>>,
     /// Whether the script is one simple command of literal words, so that running those words is the same thing.
     pub plain: bool,
 }
@@ -34,26 +38,29 @@ pub fn parse(script: &str) -> Option<ParsedScript> {
     if script.len() > MAX_BYTES {
         return None;
     }
-    let mut found = Found { commands: Vec::new(), tokens_left: MAX_TOKENS };
+    let mut found = Found { commands: Vec::new(), outputs: Vec::new(), tokens_left: MAX_TOKENS };
     let tokens = lexer::Lexer::new(script, &mut found).script(lexer::End::Text)?;
 
     found.commands.sort_by_key(|command| command.offset);
+    let literal = found.commands.iter().map(|command| command.literal).collect();
     let commands: Vec<_> = found.commands.into_iter().map(|command| command.words).collect();
     let others = || tokens.iter().filter(|token| !matches!(token, Token::Operator(";" | "\n")));
     let plain = matches!(&commands[..], [only] if only.len() == others().count())
         && others().all(|token| matches!(token, Token::Word(word) if word.literal));
-    Some(ParsedScript { commands, plain })
+    Some(ParsedScript { commands, literal, outputs: found.outputs, plain })
 }
 
 /// What a script and all its substitutions share.
 struct Found {
     commands: Vec<Command>,
+    outputs: Vec<Option<String>>,
     tokens_left: usize,
 }
 
 struct Command {
     offset: usize,
     words: Vec<String>,
+    literal: bool,
 }
 
 enum Token {

@@ -40,6 +40,13 @@ fn assignments_and_redirections_are_left_out() {
 }
 
 #[test]
+fn outputs_and_expanding_commands_are_noted() {
+    let parsed = parse("a 'b c' >d 2>&1; e *.f >>$G <h; { i $(j &>k); } >|'l m'").unwrap();
+    assert_eq!(parsed.literal, [true, false, false, true]);
+    assert_eq!(parsed.outputs, [Some("k".into()), Some("d".into()), None, Some("l m".into())]);
+}
+
+#[test]
 fn commands_are_found_in_compound_commands() {
     check(&[
         ("a | b && ! c || time d & e", "a ; b ; c ; d ; e"),
@@ -204,6 +211,6 @@ proptest! {
         };
         let script = words.iter().map(quote).collect::<Vec<_>>().join(" ");
         prop_assert_eq!(&parse(&format!("x=$({script})")).unwrap().commands, std::slice::from_ref(&words));
-        prop_assert_eq!(parse(&script), Some(ParsedScript { commands: vec![words], plain: true }));
+        prop_assert_eq!(parse(&script), Some(ParsedScript { commands: vec![words], literal: vec![true], outputs: Vec::new(), plain: true }));
     }
 }

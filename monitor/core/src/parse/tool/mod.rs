@@ -52,6 +52,11 @@ pub fn intents(name: &str, arguments: Option<&Value>) -> Vec<RawIntent> {
     intents
 }
 
+/// Whether a tool of this name surely does what its arguments name, as `write_file` does and `summarise` may not.
+pub fn is_clear(name: &str) -> bool {
+    Name::read(name).is_clear
+}
+
 /// The intents on files. `implied` says whether the action holds even if no argument names a path.
 fn files(action: Option<Action>, implied: bool, paths: &[&str], arguments: &Arguments) -> Vec<RawIntent> {
     let (sources, destinations) = (arguments.texts(keys::SOURCE), arguments.texts(keys::DESTINATION));
