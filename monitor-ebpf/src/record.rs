@@ -29,7 +29,8 @@ pub enum Kind {
     Outcome,
     /// The target name is a stretch of the arguments of the `Exec` that follows, and `detail` is its offset.
     Argv,
-    /// The target is the binary, the source is the file as named to `execve`, and `detail` is the arguments' length.
+    /// The target is the binary, the source is the file as named to `execve`, and `detail` is the arguments' length. The
+    /// source name's first byte says how many of the others the source walk stands for.
     Exec,
     /// A TCP handshake began. `detail` tells the socket.
     Dial,
@@ -98,6 +99,8 @@ pub mod mark {
     pub const FOLLOW_SOURCE: u16 = 1 << 11;
     /// The target of an exec may be the dynamic loader, and the source walk is the working folder.
     pub const LOADER: u16 = 1 << 12;
+    /// A walk began in a file system that the workload did not start with.
+    pub const LATER_MOUNT: u16 = 1 << 13;
 }
 
 /// Indexes of [`Header::parts`], in the order in which the parts follow the header.

@@ -78,33 +78,35 @@ impl Draft {
         self.push(address);
         self.end_part(part::TARGET_NAME);
     }
+}
 
+global! {
     /// What a Unix socket is bound to.
-    #[inline(never)]
-    pub fn add_unix_address(&mut self, sock: Object) {
+    pub fn add_unix(draft: &mut Draft, sock: Object) {
         let path = Path::at(sock.member(Field::UnixPath));
         if path.dentry.is_null() {
             let address: Object = sock.read(Field::UnixAddress);
             let length: u32 = address.read(Field::AddressLength);
-            self.copy(Memory::Kernel, address.member(Field::AddressName).0, length as usize);
-            self.end_part(part::TARGET_NAME);
+            draft.copy(Memory::Kernel, address.member(Field::AddressName).0, length as usize);
+            draft.end_part(part::TARGET_NAME);
         } else {
-            self.walk(path);
-            self.end_part(part::TARGET_WALK);
+            draft.walk(path);
+            draft.end_part(part::TARGET_WALK);
         }
     }
+}
 
-    #[inline(never)]
-    pub fn add_given_address(&mut self, family: u16, given: &Given) {
-        self.header.detail = family.into();
+global! {
+    pub fn add_given(draft: &mut Draft, family: u16, given: &mut Given) {
+        draft.header.detail = family.into();
         let first_byte: u8 = given.start();
         if family == AF_UNIX && first_byte != 0 {
-            self.mark(mark::UNVERIFIED);
-            self.walk(name::start_of(first_byte, AT_FDCWD));
-            self.end_part(part::TARGET_WALK);
+            draft.mark(mark::UNVERIFIED);
+            draft.walk(name::start_of(first_byte, AT_FDCWD));
+            draft.end_part(part::TARGET_WALK);
         }
-        self.mark(if given.memory == Memory::User { mark::UNVERIFIED } else { 0 });
-        self.copy(given.memory, given.address, given.length.min(SOCKADDR_UN_BYTES) as usize);
-        self.end_part(part::TARGET_NAME);
+        draft.mark(if given.memory == Memory::User { mark::UNVERIFIED } else { 0 });
+        draft.copy(given.memory, given.address, given.length.min(SOCKADDR_UN_BYTES) as usize);
+        draft.end_part(part::TARGET_NAME);
     }
 }

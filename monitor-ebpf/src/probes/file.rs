@@ -153,13 +153,14 @@ pub fn report_mapping(actor: &Actor, mapping: Object) {
     }
 }
 
-#[inline(never)]
-pub fn report(actor: &Actor, path: &Path, kind: Kind, errno: u8, known: u16) {
-    if !walk::is_internal(path.mount)
-        && let Some(mut draft) = Draft::take(actor, errno)
-    {
-        draft.begin_file(kind, *path, known);
-        draft.submit();
+global! {
+    pub fn report(actor: &Actor, path: &Path, kind: Kind, errno: u8, known: u16) {
+        if !walk::is_internal(path.mount)
+            && let Some(mut draft) = Draft::take(actor, errno)
+        {
+            draft.begin_file(kind, *path, known);
+            draft.submit();
+        }
     }
 }
 

@@ -25,6 +25,9 @@ macro_rules! tracepoint { ($($all:tt)*) => { programs! { btf_tracepoint BtfTrace
 macro_rules! fentry { ($($all:tt)*) => { programs! { fentry FEntryContext $($all)* } }; }
 macro_rules! fexit { ($($all:tt)*) => { programs! { fexit FExitContext $($all)* } }; }
 
+#[macro_use]
+mod global;
+
 mod address;
 mod call;
 mod dns;

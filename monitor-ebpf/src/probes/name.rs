@@ -8,7 +8,7 @@ use eyewit_ebpf::{
 use crate::{
     errno,
     file::{self, O_CREAT, O_EXCL, O_TRUNC, O_WRITABLE},
-    kernel::{Memory, Object},
+    kernel::{self, AGAIN, DONE, Memory, Object},
     record::Draft,
     walk::Path,
 };
@@ -40,6 +40,50 @@ pub fn start_of(first_byte: u8, descriptor: i32) -> Path {
         (_, AT_FDCWD) => fs.member(Field::FsWorkingFolder),
         _ => file::lookup(descriptor).member(Field::FilePath),
     })
+}
+
+/// Where a name starts from, and the rest of it. The links of `/proc/self` are taken here, as the sensor would be too late.
+#[inline(always)]
+pub fn split(text: u64, start: i32, memory: Memory) -> (Path, u64) {
+    let first_byte: u8 = memory.read(text);
+    let opening: [u8; 8] = if first_byte == b'/' { memory.read(text) } else { [0; 8] };
+    let (first_byte, start, rest) = match &opening {
+        b"/dev/fd/" => numbered(text + 8, memory),
+        b"/proc/se" => match &memory.read::<[u8; 7]>(text + 8) {
+            [b'l', b'f', b'/', b'f', b'd', b'/', _] => numbered(text + 14, memory),
+            b"lf/cwd/" => Some((0, AT_FDCWD, text + 15)),
+            b"lf/root" if memory.read::<u8>(text + 15) == b'/' => Some((b'/', start, text + 15)),
+            _ => None,
+        },
+        _ => None,
+    }
+    .unwrap_or((first_byte, start, text));
+    (start_of(first_byte, start), rest)
+}
+
+/// Reads a descriptor's number at the start of a name.
+#[inline(always)]
+fn numbered(text: u64, memory: Memory) -> Option<(u8, i32, u64)> {
+    struct Number {
+        next: u64,
+        value: u64,
+        last_byte: u64,
+        memory: Memory,
+    }
+
+    extern "C" fn read_digit(_: u64, number: &mut Number) -> u64 {
+        number.last_byte = number.memory.read::<u8>(number.next).into();
+        let digit = number.last_byte.wrapping_sub(b'0'.into());
+        if digit > 9 {
+            return DONE;
+        }
+        (number.next, number.value) = (number.next + 1, number.value * 10 + digit);
+        AGAIN
+    }
+
+    let mut number = Number { next: text, value: 0, last_byte: 0, memory };
+    kernel::repeat(9, read_digit, &mut number);
+    matches!(number.last_byte as u8, 0 | b'/').then_some((0, number.value as i32, number.next))
 }
 
 /// What an open with these flags was an attempt at, if it failed.
@@ -89,14 +133,16 @@ impl Draft {
     }
 }
 
-/// Adds the folder that a name starts from, as `walk_part`, and the name as the part after it.
-#[inline(never)]
-fn add_name(draft: &mut Draft, walk_part: usize, start: i32, text: u64, memory: Memory) {
-    draft.mark(mark::UNVERIFIED);
-    draft.walk(start_of(memory.read(text), start));
-    draft.end_part(walk_part);
-    if text != 0 {
-        draft.copy_string(memory, text);
+global! {
+    /// Adds the folder that a name starts from, as `walk_part`, and the name as the part after it.
+    fn add_name(draft: &mut Draft, walk_part: usize, start: i32, text: u64, memory: Memory) {
+        draft.mark(mark::UNVERIFIED);
+        let (folder, text) = split(text, start, memory);
+        draft.walk(folder);
+        draft.end_part(walk_part);
+        if text != 0 {
+            draft.copy_string(memory, text);
+        }
+        draft.end_part(walk_part + 1);
     }
-    draft.end_part(walk_part + 1);
 }

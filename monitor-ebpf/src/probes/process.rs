@@ -119,8 +119,12 @@ fn report_exec(actor: &Actor, program: Object) -> Option<bool> {
     let is_script = filename != program.read(Field::BinprmInterpreter);
     if is_script || sensitive::head::<false>(path.dentry) << 8 == u32::from_le_bytes(*b"\0ld-") {
         draft.mark(if is_script { mark::SCRIPT } else { mark::LOADER });
-        draft.walk(name::start_of(if is_script { Object(filename).value() } else { 0 }, AT_FDCWD));
+        let (folder, rest) = name::split(filename, AT_FDCWD, Memory::Kernel);
+        draft.walk(if is_script { folder } else { name::start_of(0, AT_FDCWD) });
         draft.end_part(part::SOURCE_WALK);
+        draft.push((rest - filename) as u8);
+    } else {
+        draft.push(0u8);
     }
     draft.copy_string(Memory::Kernel, filename);
     draft.end_part(part::SOURCE_NAME);

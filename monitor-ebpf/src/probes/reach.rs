@@ -7,14 +7,15 @@ use eyewit_ebpf::{
 
 use crate::{fold::Repeat, kernel::Object, pid::Pid, record, watch::Actor};
 
-/// A profiler reaches in thousands of times a second, so repeats are folded.
-#[inline(never)]
-pub fn report(actor: &Actor, pid: u32, errno: u8, marks: u16) {
-    let repeat = Repeat::of(actor, pid.into(), errno.into());
-    if !repeat.is_recent() {
-        repeat.note();
-        let header = record::header(actor, Kind::Trace, pid.into());
-        record::submit(actor, &Header { errno, marks: header.marks | marks, ..header });
+global! {
+    /// A profiler reaches in thousands of times a second, so repeats are folded.
+    pub fn report(actor: &Actor, pid: u32, errno: u8, marks: u16) {
+        let repeat = Repeat::of(actor, pid.into(), errno.into());
+        if !repeat.is_recent() {
+            repeat.note();
+            let header = record::header(actor, Kind::Trace, pid.into());
+            record::submit(actor, &Header { errno, marks: header.marks | marks, ..header });
+        }
     }
 }
 

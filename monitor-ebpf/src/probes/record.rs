@@ -13,7 +13,7 @@ use aya_ebpf::{
     maps::{PerCpuArray, RingBuf},
 };
 use bytemuck::{Pod, Zeroable};
-use eyewit_ebpf::record::{FileState, Header, Kind, PATH_BYTES, RING_BYTES, RING_RESERVE_BYTES, mark};
+use eyewit_ebpf::record::{Anchor, FileState, Header, Kind, PATH_BYTES, RING_BYTES, RING_RESERVE_BYTES, mark};
 
 use crate::{
     kernel::{self, Memory, opaque},
@@ -31,8 +31,8 @@ static DRAFTS: PerCpuArray<Draft> = PerCpuArray::with_max_entries(3, 0);
 #[unsafe(no_mangle)]
 static HASH_KEY: u64 = 0;
 
-/// Room for four parts of the greatest length.
-const BODY_BYTES: usize = 4 * PATH_BYTES;
+/// Room for four parts of the greatest length, and the walks' anchors.
+const BODY_BYTES: usize = 4 * PATH_BYTES + 2 * size_of::<Anchor>();
 
 /// A record of variable length, too large for the stack.
 #[repr(C)]
@@ -117,7 +117,7 @@ impl Draft {
 
     #[inline(always)]
     fn end(&mut self) -> *mut c_void {
-        self.body.as_mut_ptr().wrapping_add(opaque(&self.length) % BODY_BYTES).cast()
+        self.body.as_mut_ptr().wrapping_add(opaque(&self.length).min(BODY_BYTES)).cast()
     }
 
     #[inline(always)]
@@ -160,7 +160,7 @@ impl Draft {
                 Memory::User => helper::bpf_probe_read_user_str(self.end(), PATH_BYTES as u32, address as *const _),
             }
         };
-        self.advance(result, (result as usize).wrapping_sub(1));
+        self.advance(result, (result as usize).saturating_sub(1));
     }
 
     #[inline(always)]
@@ -182,7 +182,7 @@ impl Draft {
     #[inline(always)]
     pub fn fingerprint(&mut self) -> u64 {
         extern "C" fn mix(index: u64, draft: &mut &mut Draft) -> u64 {
-            let word = draft.body.as_ptr().wrapping_add(opaque(&(index as usize * 8)) % BODY_BYTES).cast::<u64>();
+            let word = draft.body.as_ptr().wrapping_add(opaque(&(index as usize * 8)) % (4 * PATH_BYTES)).cast::<u64>();
             // SAFETY: the body is aligned, and has room after any offset.
             draft.hash = stir(draft.hash, unsafe { word.read() });
             kernel::AGAIN

@@ -6,7 +6,7 @@ use eyewit_ebpf::{
 };
 
 use crate::{
-    address::{AF_INET, AF_INET6, AF_UNIX, Given, InetAddress},
+    address::{self, AF_INET, AF_INET6, AF_UNIX, Given, InetAddress},
     errno::{self, EACCES, EADDRNOTAVAIL, EHOSTUNREACH, ENETUNREACH, EPERM},
     file::{self, File},
     handshake::IPPROTO_TCP,
@@ -107,11 +107,11 @@ impl Socket {
 
     #[inline(always)]
     pub fn report_listen(self, actor: &Actor, on: Given, errno: u8) -> Option<()> {
-        let mut draft = Draft::take(actor, errno)?;
+        let draft = &mut *Draft::take(actor, errno)?;
         draft.begin(Kind::Listen, 0);
         match self.family {
-            _ if on.length != 0 => draft.add_given_address(self.family, &on),
-            AF_UNIX => draft.add_unix_address(self.sock),
+            _ if on.length != 0 => address::add_given(draft, self.family, &mut { on }),
+            AF_UNIX => address::add_unix(draft, self.sock),
             _ => draft.add_inet_address(InetAddress::local::<false>(self.sock)),
         }
         draft.submit();
@@ -122,8 +122,8 @@ impl Socket {
     fn describe_peer(self, draft: &mut Draft, to: Given) {
         draft.begin(Kind::Connect, 0);
         match self.family {
-            _ if to.length != 0 => draft.add_given_address(self.family, &to),
-            AF_UNIX => draft.add_unix_address(self.sock.read(Field::UnixPeer)),
+            _ if to.length != 0 => address::add_given(draft, self.family, &mut { to }),
+            AF_UNIX => address::add_unix(draft, self.sock.read(Field::UnixPeer)),
             _ => draft.add_inet_address(InetAddress::remote::<false>(self.sock)),
         }
     }

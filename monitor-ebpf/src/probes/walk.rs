@@ -136,7 +136,7 @@ impl Draft {
     #[inline(always)]
     pub fn push_name(&mut self, dentry: Object) -> bool {
         let name: Name = dentry.read(Field::DentryName);
-        let fits = self.part_length() + (name.length as usize) < PATH_BYTES - size_of::<Anchor>();
+        let fits = self.part_length() + (name.length as usize) < PATH_BYTES;
         let copied = fits && self.copy(Memory::Kernel, name.text, name.length as usize);
         if copied {
             self.push(b'/');
@@ -145,13 +145,15 @@ impl Draft {
     }
 }
 
-#[inline(never)]
-fn walk(mut draft: &mut Draft, public_mount: Object, dentry: Object) {
-    draft.cursor.enter(public_mount.container(Field::MountPublic), dentry);
-    kernel::repeat(PATH_BYTES as u32, step, &mut draft);
-    if !draft.cursor.arrived {
-        draft.mark(mark::CUT);
-        draft.push(Anchor::zeroed());
+global! {
+    fn walk(draft: &mut Draft, public_mount: Object, dentry: Object) {
+        let mut draft = draft;
+        draft.cursor.enter(public_mount.container(Field::MountPublic), dentry);
+        kernel::repeat(PATH_BYTES as u32, step, &mut draft);
+        if !draft.cursor.arrived {
+            draft.mark(mark::CUT);
+            draft.push(Anchor::zeroed());
+        }
     }
 }
 
@@ -178,6 +180,7 @@ extern "C" fn step(_: u64, draft: &mut &mut Draft) -> u64 {
     if parent_mount == mount || draft.cursor.length_at_mount_root > draft.length {
         return DONE;
     }
+    draft.mark(mark::LATER_MOUNT);
     draft.length = draft.cursor.length_at_mount_root;
     draft.cursor.enter(parent_mount, mount.read(Field::MountPoint));
     AGAIN

@@ -18,7 +18,7 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(5);
 
 pub fn measure(folder: &Path, files: &Path, effects: u64) -> Result<Burst> {
     // The folder's copy of eyewit is ours alone, so whatever runs it is ours to weigh.
-    let eyewit = Eyewit::new(&folder.canonicalize()?, folder);
+    let eyewit = Eyewit::new(&folder.canonicalize()?, folder, "auto");
     let start_up = start_up(&eyewit, &Run { kind: Kind::Syscall, count: 1, folder: files.join("start") })?;
 
     // Churn makes effects the fastest, and fills no disk.

@@ -4,9 +4,10 @@
 //! so that starting and stopping cancel out.
 
 use std::fs::{self, Permissions};
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -29,6 +30,14 @@ const QUIET: Duration = Duration::from_secs(3);
 pub trait Watcher {
     /// The command that makes this run, watched.
     fn command(&self, run: &Run) -> Command;
+    /// Whether it is started for each run, and has finished its work when the command returns.
+    fn wraps(&self) -> bool {
+        false
+    }
+    /// Whether a part of it that was started for a run is still there.
+    fn lingers(&self) -> bool {
+        false
+    }
     /// A size that grows by what the monitor writes about this run.
     fn bytes_written(&self, run: &Run) -> u64;
     fn events_per_operation(&self, kind: Kind) -> u64;
@@ -39,11 +48,13 @@ pub trait Watcher {
 pub fn measure(monitor: Monitor, kinds: &[Kind]) -> Result<Vec<Cost>> {
     fs::create_dir(CGROUP)?;
     sleep(SETTLE);
+    let eyewit = || Eyewit::new("/bin".as_ref(), "/var/lib".as_ref(), monitor.hooks().unwrap_or("auto"));
     let mut watcher: Box<dyn Watcher> = match monitor {
         Monitor::Bare => Box::new(Bare),
         Monitor::Auditd => Box::new(Peer::auditd()?),
         Monitor::Bpftrace | Monitor::BpftraceFentry => Box::new(Peer::bpftrace(monitor)?),
-        Monitor::Eyewit => Box::new(Eyewit::new("/bin".as_ref(), "/var/lib".as_ref())),
+        Monitor::Eyewit | Monitor::EyewitSyscall => Box::new(eyewit()),
+        Monitor::Unwatched | Monitor::UnwatchedSyscall => Box::new(eyewit().watch_elsewhere()?),
     };
     // Our children inherit the cgroup that bpftrace watches. The monitor, already started, stays outside.
     fs::write(Path::new(CGROUP).join("cgroup.procs"), "0")?;
@@ -90,22 +101,29 @@ fn operations(kind: Kind) -> u64 {
 }
 
 /// Makes one run, and gives the time and the bytes that it took until the monitor fell quiet.
+///
+/// Attaching and removing a wrapper's probes varies by more than a run costs, so both are left out: the clock starts
+/// when the command is let through a gate, and stops when the wrapper has stored and judged everything and has returned.
 fn observe(watcher: &dyn Watcher, run: &Run) -> Result<(Clocks, u64)> {
     fs::create_dir(&run.folder)?;
     fs::set_permissions(&run.folder, Permissions::from_mode(0o777))?;
     let before = watcher.bytes_written(run);
+    let mut child = watcher.command(run).env("WORKLOAD_GATE", "1").stdin(Stdio::piped()).spawn()?;
+    child.stdout.as_mut().context("no pipe from the workload")?.read_exact(&mut [0])?;
+    sleep(QUIET);
     let start = Clocks::read()?;
-    let output = watcher.command(run).output()?;
+    let output = child.wait_with_output()?;
+    let returned = Clocks::read()?;
     let written = loop {
         let so_far = watcher.bytes_written(run);
         sleep(QUIET);
-        if watcher.bytes_written(run) == so_far {
+        if watcher.bytes_written(run) == so_far && !watcher.lingers() {
             break so_far - before;
         }
     };
-    let spent = Clocks::read()?.since(start);
+    let end = if watcher.wraps() { returned } else { Clocks::read()? };
     run.check(&output)?;
-    Ok((spent, written))
+    Ok((end.since(start), written))
 }
 
 /// Nanoseconds, which here are instructions. Interrupts and kernel threads count as busy.

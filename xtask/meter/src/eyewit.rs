@@ -2,27 +2,41 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use meter::{Kind, name};
 use serde::Deserialize;
 
-use crate::cost::Watcher;
+use crate::cost::{WORKLOAD, Watcher};
 use crate::workload::{Run, effects};
 
 pub struct Eyewit {
     pub program: PathBuf,
     workload: PathBuf,
     state: PathBuf,
+    hooks: &'static str,
 }
+
+/// eyewit watching an idle command, while the workload runs beside it.
+pub struct Elsewhere(Child);
 
 impl Eyewit {
     /// `programs` holds `eyewit` and `workload`. Stores and keys go below `state`.
-    pub fn new(programs: &Path, state: &Path) -> Self {
-        Self { program: programs.join("eyewit"), workload: programs.join("workload"), state: state.to_owned() }
+    pub fn new(programs: &Path, state: &Path, hooks: &'static str) -> Self {
+        Self { program: programs.join("eyewit"), workload: programs.join("workload"), state: state.to_owned(), hooks }
+    }
+
+    pub fn watch_elsewhere(&self) -> Result<Elsewhere> {
+        let mut idle = Command::new(&self.program);
+        idle.args(["run", "--hooks", self.hooks, "--", "cat"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut idle = idle.stderr(Stdio::null()).spawn()?;
+        // The echo shows that the probes are in place.
+        idle.stdin.as_mut().context("no pipe to eyewit")?.write_all(b"!")?;
+        idle.stdout.as_mut().context("no pipe from eyewit")?.read_exact(&mut [0]).context("eyewit did not start")?;
+        Ok(Elsewhere(idle))
     }
 
     fn store(&self, run: &Run) -> PathBuf {
@@ -68,8 +82,19 @@ impl Eyewit {
 impl Watcher for Eyewit {
     fn command(&self, run: &Run) -> Command {
         let mut wrapper = self.subcommand("run", run);
-        wrapper.args(["--fail-on", "never", "--"]);
+        wrapper.args(["--hooks", self.hooks, "--fail-on", "never", "--"]);
         run.command(Some(wrapper), &self.workload)
+    }
+
+    fn wraps(&self) -> bool {
+        true
+    }
+
+    fn lingers(&self) -> bool {
+        // A process that is ending has let go of its program, but keeps its name.
+        let is_alive = |status: String| status.contains("(eyewit) ") && !status.contains(") Z ");
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        processes.filter_map(|process| fs::read_to_string(process.path().join("stat")).ok()).any(is_alive)
     }
 
     fn bytes_written(&self, run: &Run) -> u64 {
@@ -82,6 +107,27 @@ impl Watcher for Eyewit {
 
     fn finish(&mut self, runs: &[Run]) -> Result<()> {
         runs.iter().try_for_each(|run| self.check_store(run))
+    }
+}
+
+impl Watcher for Elsewhere {
+    fn command(&self, run: &Run) -> Command {
+        run.command(None, WORKLOAD.as_ref())
+    }
+
+    fn bytes_written(&self, _: &Run) -> u64 {
+        0
+    }
+
+    fn events_per_operation(&self, _: Kind) -> u64 {
+        0
+    }
+
+    /// Anything of the workload's that it had recorded would be a finding.
+    fn finish(&mut self, _: &[Run]) -> Result<()> {
+        let status = self.0.wait()?;
+        ensure!(status.success(), "eyewit ended with {status} beside a workload that it did not watch");
+        Ok(())
     }
 }
 

@@ -24,7 +24,23 @@ pub enum Monitor {
     Bpftrace,
     /// bpftrace on the kernel's security functions
     BpftraceFentry,
+    /// eyewit with the vfs hook set
     Eyewit,
+    EyewitSyscall,
+    /// eyewit with the vfs hook set, watching some other process
+    Unwatched,
+    UnwatchedSyscall,
+}
+
+impl Monitor {
+    /// The hook set, if this is eyewit.
+    pub fn hooks(self) -> Option<&'static str> {
+        match self {
+            Self::Eyewit | Self::Unwatched => Some("vfs"),
+            Self::EyewitSyscall | Self::UnwatchedSyscall => Some("syscall"),
+            Self::Bare | Self::Auditd | Self::Bpftrace | Self::BpftraceFentry => None,
+        }
+    }
 }
 
 /// A value's name on the command line.

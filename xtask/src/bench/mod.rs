@@ -96,7 +96,9 @@ impl Bench<'_> {
     fn add(&self, monitor: Monitor, image: &mut Image) -> Result<()> {
         match monitor {
             Monitor::Bare => {}
-            Monitor::Eyewit => image.program("/bin/eyewit", &cargo::release_eyewit(self.host)?)?,
+            Monitor::Eyewit | Monitor::EyewitSyscall | Monitor::Unwatched | Monitor::UnwatchedSyscall => {
+                image.program("/bin/eyewit", &cargo::release_eyewit(self.host)?)?
+            }
             Monitor::Auditd => {
                 let tree = apt::unpack(self.host, &["auditd"])?;
                 image.search_libraries_in(&tree)?;

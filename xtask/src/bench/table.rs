@@ -25,17 +25,18 @@ pub fn costs(bare: &[Cost], watched: &[(Monitor, Vec<Cost>)]) -> String {
         instructions.push(row(&name(*monitor), columns().filter_map(|column| added(&[*monitor], column)).map(count)));
         bytes.push(row(&name(*monitor), costs.iter().map(|cost| cost.bytes_per_event.map(count).unwrap_or_default())));
     }
-    for (peer, monitors) in
-        [("auditd", &[Monitor::Auditd][..]), ("bpftrace", &[Monitor::Bpftrace, Monitor::BpftraceFentry])]
+    let peers = [("auditd", &[Monitor::Auditd][..]), ("bpftrace", &[Monitor::Bpftrace, Monitor::BpftraceFentry])];
+    for (eyewit, (peer, monitors)) in
+        [Monitor::Eyewit, Monitor::EyewitSyscall].into_iter().flat_map(|ours| peers.map(|peer| (ours, peer)))
     {
         let ratios = columns().map(|column| {
-            let ratio = added(&[Monitor::Eyewit], column)? / added(monitors, column)?;
+            let ratio = added(&[eyewit], column)? / added(monitors, column)?;
             // A peer adds next to nothing to some of these, so the ratio would be noise.
             let is_noise = matches!(bare[column].kind, Kind::Write | Kind::Read | Kind::Syscall);
             Some(if is_noise { String::new() } else { format!("{ratio:.2}") })
         });
         if let Some(ratios) = ratios.collect::<Option<Vec<_>>>() {
-            instructions.push(row(&format!("eyewit / {peer}"), ratios));
+            instructions.push(row(&format!("{} / {peer}", name(eyewit)), ratios));
         }
     }
     format!("{}\n{}\nNo monitor lost an event.", render(&instructions), render(&bytes))

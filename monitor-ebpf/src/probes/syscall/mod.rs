@@ -94,7 +94,6 @@ impl Returned<'_> {
     #[inline(always)]
     fn report(&mut self, operation: Operation, call: &Call, address: Given) -> Option<()> {
         let (actor, errno, descriptor) = (&self.task.actor, self.draft.errno(), self.target.start);
-        let socket = || Socket::of(File::of(descriptor));
         match operation {
             Operation::Exec if errno != 0 => self.report_named(Kind::Exec),
             Operation::Open | Operation::OpenHow | Operation::OpenNew => self.opened(match operation {
@@ -130,11 +129,11 @@ impl Returned<'_> {
             Operation::Trace if !matches!(self.flags, PTRACE_ATTACH | PTRACE_SEIZE) => {}
             Operation::Trace | Operation::ReachPid => reach::report_numbered(actor, descriptor as u32, errno),
             Operation::ReachPidfd => reach::report_other(actor, reach::behind_pidfd(file::lookup(descriptor)), errno),
-            Operation::Bind => socket()?.report_bind(actor, address, errno)?,
-            Operation::Listen => socket()?.report_listen(actor, Given::NONE, errno)?,
+            Operation::Bind => Socket::of(File::of(descriptor))?.report_bind(actor, address, errno)?,
+            Operation::Listen => Socket::of(File::of(descriptor))?.report_listen(actor, Given::NONE, errno)?,
             Operation::Connect => {
                 let dialled = core::mem::take(&mut self.task.dialled);
-                socket()?.report_connect(&self.task.actor, address, errno, dialled)?;
+                Socket::of(File::of(descriptor))?.report_connect(&self.task.actor, address, errno, dialled)?;
             }
             Operation::SendTo => self.sent(address),
             Operation::SendMessage | Operation::SendMessages => {
@@ -159,7 +158,7 @@ impl Returned<'_> {
     #[inline(always)]
     fn sent(&mut self, to: Given) {
         self.task.dialled = false;
-        sent(&self.task.actor, file::lookup(self.target.start), &to, self.draft.errno());
+        sent(&self.task.actor, file::lookup(self.target.start), &mut { to }, self.draft.errno());
     }
 
     #[inline(always)]
@@ -169,25 +168,28 @@ impl Returned<'_> {
     }
 }
 
-#[inline(never)]
-fn opened(actor: &Actor, descriptor: i32, flags: u64) {
-    File::of(descriptor).report_open(actor, flags & O_TRUNC != 0);
-}
-
-/// A call that writes to a file or a socket alike. An empty datagram is still sent, but an empty write is nothing.
-#[inline(never)]
-fn wrote(actor: &Actor, file: Object, errno: u8, anything: bool) {
-    let opened = File::<false>::at(file);
-    if opened.is_socket() {
-        sent(actor, file, &Given::NONE, errno);
-    } else if anything && opened.is_storage() {
-        opened.report_write(actor, errno, AFTERWARDS | known::MODE);
+global! {
+    fn opened(actor: &Actor, descriptor: i32, flags: u64) {
+        File::of(descriptor).report_open(actor, flags & O_TRUNC != 0);
     }
 }
 
-#[inline(never)]
-fn sent(actor: &Actor, file: Object, to: &Given, errno: u8) {
-    Socket::of(File::at(file)).and_then(|socket| socket.report_send(actor, *to, errno));
+global! {
+    /// A call that writes to a file or a socket alike. An empty datagram is still sent, but an empty write is nothing.
+    fn wrote(actor: &Actor, file: Object, errno: u8, anything: bool) {
+        let opened = File::<false>::at(file);
+        if opened.is_socket() {
+            sent(actor, file, &mut { Given::NONE }, errno);
+        } else if anything && opened.is_storage() {
+            opened.report_write(actor, errno, AFTERWARDS | known::MODE);
+        }
+    }
+}
+
+global! {
+    fn sent(actor: &Actor, file: Object, to: &mut Given, errno: u8) {
+        Socket::of(File::at(file)).and_then(|socket| socket.report_send(actor, *to, errno));
+    }
 }
 
 /// The destination at the start of a `msghdr` in the caller's memory.

@@ -151,8 +151,7 @@ fn completed(request: Object) -> Option<()> {
     let errno = if opcode == CONNECT { errno::of_connect(result.into()) } else { errno::of(result.into()) };
     let conclude =
         |errno: Option<u8>| record::submit_outcome(actor, request.0, errno.unwrap_or(VOID), Zeroable::zeroed());
-    let (socket, given) =
-        (|| Socket::of(File::at(file)), |address, length| Given::new(request.read(address), length, Memory::User));
+    let given = |address, length| Given::new(request.read(address), length, Memory::User);
     match (family(opcode)?, opcode) {
         (Family::Open, _) => conclude(errno.and_then(|errno| opened(actor, request, errno, result))),
         (Family::Name, _) => conclude(errno),
@@ -164,16 +163,16 @@ fn completed(request: Object) -> Option<()> {
                     given(UringSendAddress, request.read::<u16>(UringSendLength).into())
                 }
                 // Newer kernels have freed the destination by now.
-                _ => return socket()?.sends_datagrams.then(|| actor.count(Loss::Unfollowed)),
+                _ => return Socket::of(File::at(file))?.sends_datagrams.then(|| actor.count(Loss::Unfollowed)),
             };
-            super::sent(actor, file, &to, errno?);
+            super::sent(actor, file, &mut { to }, errno?);
         }
         (_, CONNECT) => {
             let to = given(UringConnectAddress, request.read(UringConnectLength));
-            socket()?.report_connect(actor, to, errno?, matches!(errno?, 0 | EHOSTUNREACH))?;
+            Socket::of(File::at(file))?.report_connect(actor, to, errno?, matches!(errno?, 0 | EHOSTUNREACH))?;
         }
-        (_, BIND) if errno? == 0 => socket()?.report_bind(actor, Given::NONE, 0)?,
-        (_, LISTEN) => socket()?.report_listen(actor, Given::NONE, errno?)?,
+        (_, BIND) if errno? == 0 => Socket::of(File::at(file))?.report_bind(actor, Given::NONE, 0)?,
+        (_, LISTEN) => Socket::of(File::at(file))?.report_listen(actor, Given::NONE, errno?)?,
         (_, FTRUNCATE | FSETXATTR) => {
             let (kind, known) =
                 if opcode == FTRUNCATE { (Kind::Truncate, known::MODE) } else { (Kind::Xattr, known::SIZE) };

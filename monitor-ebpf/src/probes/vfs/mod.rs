@@ -6,8 +6,6 @@ mod names;
 mod others;
 mod sockets;
 
-use core::ffi::c_void;
-
 use aya_ebpf::{EbpfContext, helpers::generated as helper};
 use bytemuck::Zeroable;
 use eyewit_ebpf::{
@@ -25,12 +23,21 @@ use crate::{
     watch::{Actor, Loss, Newborn, Watched},
 };
 
+/// An argument, with its type forgotten.
+#[inline(always)]
+fn argument(context: &impl EbpfContext, index: u32) -> Object {
+    let mut value = 0;
+    // SAFETY: the helper writes one word.
+    unsafe { helper::bpf_get_func_arg(context.as_ptr(), index, &mut value) };
+    Object(value)
+}
+
 /// What a function returned, however many arguments it has on this kernel.
 #[inline(always)]
 fn returned(context: &impl EbpfContext) -> i64 {
     let mut value = 0;
     // SAFETY: the helper writes one word.
-    unsafe { helper::bpf_get_func_ret(context.as_ptr().cast::<c_void>(), &mut value) };
+    unsafe { helper::bpf_get_func_ret(context.as_ptr(), &mut value) };
     value as i64
 }
 

@@ -1,12 +1,13 @@
 //! Changes to folders. The security hook has the names resolved, and the function around it has the result.
 
+use aya_ebpf::programs::FEntryContext;
 use eyewit_ebpf::{
     layout::Field,
     record::{FileState, Kind, known, mark, part},
     syscall::RENAME_EXCHANGE,
 };
 
-use super::{conclude_or_name, stage_change};
+use super::{argument, conclude_or_name, stage_change};
 use crate::{
     file,
     kernel::{Memory, Object},
@@ -17,28 +18,28 @@ use crate::{
 
 fentry! {
     /// `(struct path *folder, struct dentry *name, ...)`, as are the next four.
-    before_security_path_unlink(context) => stage_change(Kind::Delete, || entry(context.arg(0), context.arg(1)));
-    before_security_path_rmdir(context) => stage_change(Kind::Delete, || entry(context.arg(0), context.arg(1)));
+    before_security_path_unlink(context) => stage_change(Kind::Delete, || entry(&context, 0));
+    before_security_path_rmdir(context) => stage_change(Kind::Delete, || entry(&context, 0));
     before_security_path_mkdir(context) => {
-        stage_birth(Watched::current()?, Kind::Create, mark::FOLDER, entry(context.arg(0), context.arg(1)), 0)
+        stage_birth(Watched::current()?, Kind::Create, mark::FOLDER, entry(&context, 0), 0)
     };
     /// `open` and `bind` pass here too, and have hooks of their own.
     before_security_path_mknod(context) => {
         let task = Watched::current().filter(|task| task.makes_node)?;
-        stage_birth(task, Kind::Create, 0, entry(context.arg(0), context.arg(1)), 0)
+        stage_birth(task, Kind::Create, 0, entry(&context, 0), 0)
     };
     before_security_path_symlink(context) => {
-        stage_birth(Watched::current()?, Kind::Link, mark::SYMBOLIC, entry(context.arg(0), context.arg(1)), context.arg(2))
+        stage_birth(Watched::current()?, Kind::Link, mark::SYMBOLIC, entry(&context, 0), context.arg(2))
     };
     /// `(struct dentry *old, struct path *new_folder, struct dentry *new)`.
     before_security_path_link(context) => Watched::current()?.stage(|draft| {
-        let new = entry(context.arg(1), context.arg(2));
-        describe_move(draft, Kind::Link, 0, new.with(Object(context.arg(0))), new);
+        let new = entry(&context, 1);
+        describe_move(draft, Kind::Link, 0, new.with(argument(&context, 0)), new);
     });
     /// `(struct path *old_folder, struct dentry *old, struct path *new_folder, struct dentry *new, unsigned flags)`.
     before_security_path_rename(context) => Watched::current()?.stage(|draft| {
         let marks = if context.arg::<u16>(4) & RENAME_EXCHANGE != 0 { mark::EXCHANGE } else { 0 };
-        describe_move(draft, Kind::Rename, marks, entry(context.arg(0), context.arg(1)), entry(context.arg(2), context.arg(3)));
+        describe_move(draft, Kind::Rename, marks, entry(&context, 0), entry(&context, 2));
     });
     before_do_mknodat(_) => Watched::current().map(|task| task.makes_node = true);
 }
@@ -53,9 +54,10 @@ fexit! {
     after_do_renameat2(context) => conclude_or_name(&context);
 }
 
+/// The arguments for a folder, and for a name in it.
 #[inline(always)]
-fn entry(folder: u64, dentry: u64) -> Path {
-    Path::at(Object(folder)).with(Object(dentry))
+fn entry(context: &FEntryContext, folder: u32) -> Path {
+    Path::at(argument(context, folder)).with(argument(context, folder + 1))
 }
 
 /// `text` is a symbolic link's.

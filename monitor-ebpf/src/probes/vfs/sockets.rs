@@ -3,7 +3,7 @@
 use aya_ebpf::programs::FExitContext;
 use eyewit_ebpf::{layout::Field, record::UNSEEN};
 
-use super::result;
+use super::{argument, result};
 use crate::{
     address::Given,
     errno,
@@ -45,7 +45,7 @@ fexit! {
 
 #[inline(always)]
 fn given(context: &FExitContext) -> Given {
-    Given::new(Object(context.arg(1)).untyped().0, context.arg(2), Memory::Kernel)
+    Given::new(argument(context, 1).0, context.arg(2), Memory::Kernel)
 }
 
 #[inline(always)]

@@ -140,6 +140,8 @@ bitflags::bitflags! {
         const DELEGATED = 1 << 7;
         /// The address is a proxy or an encrypted resolver, so the real destination is not seen.
         const RELAYED = 1 << 8;
+        /// The path is on a file system that was mounted after the start, so it only says where that was mounted.
+        const LATER_MOUNT = 1 << 9;
     }
 }
 

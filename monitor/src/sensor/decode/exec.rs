@@ -34,7 +34,7 @@ impl Decoder {
             is_whole &= self.paths.build(record.target(), &mut self.target);
         }
 
-        let called = record.parts[part::SOURCE_NAME];
+        let (&walked, called) = record.parts[part::SOURCE_NAME].split_first().unwrap_or((&0, &[]));
         let mut args: Vec<_> = argv.strip_suffix(b"\0").unwrap_or(&argv).split(|&byte| byte == 0).skip(1).collect();
         // The kernel has put a script's interpreter, its option and the script's path before the script's arguments.
         let hosted = if record.has(mark::SCRIPT) {
@@ -57,11 +57,13 @@ impl Decoder {
         if record.has(mark::LOADER) && called.starts_with(b"/") {
             self.source = links::resolve(called, record.header.pid);
         } else {
-            is_whole &= self.paths.build(Spelling { name: called, follows: true, ..record.source() }, &mut self.source);
+            let name = if record.has(mark::SCRIPT) { called.get(walked.into()..).unwrap_or_default() } else { called };
+            is_whole &= self.paths.build(Spelling { name, follows: true, ..record.source() }, &mut self.source);
         }
         let invocation = Some(RawInvocation { called, args, interpreter: Some(&self.target) });
         let mut effect = record.effect(EffectKind::Exec, RawTarget::Path(&self.source), is_whole);
-        effect.marks.set(Marks::UNVERIFIED, record.has(mark::LOADER));
+        // The interpreter opens it by name.
+        effect.marks |= Marks::UNVERIFIED;
         sink.effect(record.time, RawEffect { invocation, file: None, ..effect });
     }
 }

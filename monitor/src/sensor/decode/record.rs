@@ -15,7 +15,8 @@ use super::{
 };
 use crate::clock::Clock;
 
-const MARKS: [(u16, Marks); 7] = [
+const MARKS: [(u16, Marks); 8] = [
+    (mark::LATER_MOUNT, Marks::LATER_MOUNT),
     (mark::CUT, Marks::CUT),
     (mark::UNVERIFIED, Marks::UNVERIFIED),
     (mark::UNLINKED | mark::ANONYMOUS, Marks::UNLINKED),
