@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xshell::cmd;
 
 use crate::guest::{Architecture, Guest, Kernel};
@@ -70,7 +70,6 @@ pub fn on_this_machine(host: &Host, selection: &Selection) -> Result<()> {
     host.as_root("env").arg(path).arg(suite).args(arguments).quiet().run().context("the conformance suite failed")
 }
 
-/// Goes through all the kernels, even if one fails.
 pub fn in_guests(host: &Host, architecture: Architecture, kernels: &[Kernel], selection: &Selection) -> Result<()> {
     let (eyewit, suite) = match architecture {
         Architecture::Amd64 => {
@@ -89,17 +88,13 @@ pub fn in_guests(host: &Host, architecture: Architecture, kernels: &[Kernel], se
     guest.image.duplicate("/bin/true", "/usr/bin/true")?;
     guest.image.duplicate("/bin/false", "/usr/bin/false")?;
 
-    let mut failures = Vec::new();
-    for &kernel in kernels {
+    say(format_args!("Running the conformance suite in {architecture} guests"));
+    guest.run_on_each(host, kernels, |kernel| {
         // arm64 has had fentry since Linux 6.4.
         let has_fentry = (architecture, kernel) != (Architecture::Arm64, Kernel::V6_1);
         let hooks = if has_fentry { &["vfs", "syscall"][..] } else { &["syscall"] };
-        say(format_args!("Running the conformance suite on Linux {kernel}, {architecture}"));
-        let command = [vec!["conformance".into()], selection.arguments("/usr/local/bin/eyewit", hooks)].concat();
-        failures.extend(guest.run(host, kernel, &command, |line| println!("{line}")).err().map(|it| format!("{it:#}")));
-    }
-    ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    Ok(())
+        [vec!["conformance".into()], selection.arguments("/usr/local/bin/eyewit", hooks)].concat()
+    })
 }
 
 fn cross_build(host: &Host, package: &str) -> Result<PathBuf> {

@@ -138,9 +138,6 @@ fn user_tests(host: &Host, kernels: &[Kernel], filter: &[String]) -> Result<()> 
     // They count the kernel's BPF programs and eyewit's processes, so they take turns.
     let mut command = vec!["guest-tests".into(), "--test-threads=1".into()];
     command.extend_from_slice(filter);
-    for &kernel in kernels {
-        say(format_args!("Running the users' tests on Linux {kernel}"));
-        guest.run(host, kernel, &command, |line| println!("{line}"))?;
-    }
-    Ok(())
+    say("Running the users' tests in guests");
+    guest.run_on_each(host, kernels, |_| command.clone())
 }

@@ -8,10 +8,14 @@ mod accounts;
 mod image;
 mod machine;
 
+use std::fs;
 use std::io::{BufRead, BufReader};
+use std::panic::resume_unwind;
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
 use xshell::cmd;
 
 pub use self::image::Image;
@@ -50,7 +54,33 @@ impl Guest {
     }
 
     /// Boots, runs the command, and hands over each line of its output. Succeeds only if the command did.
-    pub fn run(&mut self, host: &Host, kernel: Kernel, command: &[String], mut output: impl FnMut(&str)) -> Result<()> {
+    pub fn run(&mut self, host: &Host, kernel: Kernel, command: &[String], output: impl FnMut(&str)) -> Result<()> {
+        self.prepare(host, kernel, command)?.run(output)
+    }
+
+    /// Runs a command on each kernel, side by side, and prints the output. A guest mostly keeps one core busy.
+    pub fn run_on_each(
+        &mut self,
+        host: &Host,
+        kernels: &[Kernel],
+        command: impl Fn(Kernel) -> Vec<String>,
+    ) -> Result<()> {
+        let boots: Vec<_> = kernels.iter().map(|&it| self.prepare(host, it, &command(it))).collect::<Result<_>>()?;
+        let failures: Vec<_> = thread::scope(|scope| {
+            let start = |boot: Boot| {
+                let label =
+                    if kernels.len() > 1 { format!("{:>4} | ", boot.kernel.to_string()) } else { String::new() };
+                scope.spawn(move || boot.run(|line| println!("{label}{line}")))
+            };
+            let running: Vec<_> = boots.into_iter().map(start).collect();
+            let results = running.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            results.filter_map(|result| Some(format!("{:#}", result.err()?))).collect()
+        });
+        ensure!(failures.is_empty(), "{}", failures.join("\n"));
+        Ok(())
+    }
+
+    fn prepare(&mut self, host: &Host, kernel: Kernel, command: &[String]) -> Result<Boot> {
         let sh = &host.sh;
         let vmlinuz = kernel.file(host, self.architecture, "vmlinuz")?;
         for (order, name) in self.modules.iter().enumerate() {
@@ -78,19 +108,36 @@ impl Guest {
             .args(["-initrd", "initrd", "-kernel"])
             .arg(vmlinuz)
             .args(["-append", &format!("{terminals} quiet oops=panic panic=-1 {settings}")]);
-        let mut qemu = Command::from(qemu).stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+        Ok(Boot { qemu: qemu.into(), scratch, kernel, command: command.join(" ") })
+    }
+}
+
+/// A guest that is ready to start.
+struct Boot {
+    qemu: Command,
+    scratch: TempDir,
+    kernel: Kernel,
+    command: String,
+}
+
+impl Boot {
+    fn run(self, mut output: impl FnMut(&str)) -> Result<()> {
+        let Self { mut qemu, scratch, kernel, command } = self;
+        let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         for line in BufReader::new(qemu.stdout.take().context("no pipe from QEMU")?).split(b'\n') {
             output(String::from_utf8_lossy(&line?).trim_end());
         }
         let status = qemu.wait()?;
 
-        match sh.read_file("verdict").unwrap_or_default().trim() {
+        let read =
+            |name| String::from_utf8_lossy(&fs::read(scratch.path().join(name)).unwrap_or_default()).into_owned();
+        match read("verdict").trim() {
             "0" => Ok(()),
             "" => bail!(
-                "the guest crashed or outlived {LIMIT}, and gave no verdict (QEMU's {status}). Its console:\n{}",
-                String::from_utf8_lossy(&sh.read_binary_file("console").unwrap_or_default())
+                "Linux {kernel} crashed or outlived {LIMIT}, and gave no verdict (QEMU's {status}). Its console:\n{}",
+                read("console")
             ),
-            code => bail!("`{}` exited {code} on Linux {kernel}", command.join(" ")),
+            code => bail!("`{command}` exited {code} on Linux {kernel}"),
         }
     }
 }
