@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::evidence::Hooks;
 use crate::run::Observed;
 use crate::scene::Scene;
 
@@ -33,6 +34,8 @@ pub struct Group {
     pub on_each_file_system: bool,
     /// Whether it changes the whole machine, or needs what only a guest's kernel is known to have.
     pub needs_guest: bool,
+    /// The one hook set that it is for, if the two differ in more than values.
+    pub only_on: Option<Hooks>,
     /// The kind of finding that it provokes. In any other group, `sensor_gap` and `tamper` are false alarms.
     pub raises: Option<&'static str>,
 }
@@ -55,7 +58,15 @@ pub enum Setting {
 
 impl Group {
     pub const fn new(name: &'static str, cases: &'static [Case]) -> Self {
-        Self { name, cases, setting: Setting::Default, on_each_file_system: false, needs_guest: false, raises: None }
+        Self {
+            name,
+            cases,
+            setting: Setting::Default,
+            on_each_file_system: false,
+            needs_guest: false,
+            only_on: None,
+            raises: None,
+        }
     }
 
     pub const fn on_each_file_system(self) -> Self {
@@ -64,6 +75,10 @@ impl Group {
 
     pub const fn in_a_guest(self) -> Self {
         Self { needs_guest: true, ..self }
+    }
+
+    pub const fn only_on(self, hooks: Hooks) -> Self {
+        Self { only_on: Some(hooks), ..self }
     }
 
     pub const fn with(self, setting: Setting) -> Self {

@@ -108,7 +108,10 @@ fn differences(expected: &Expected, effect: &Effect, hooks: Hooks) -> Vec<String
     if want.kind != "exec" {
         same!(program);
     }
-    let is_tolerated = |mark: &str| if mark == "unverified" { has_only_a_name } else { excuse == Some(mark) };
+    let is_tolerated = |mark: &str| {
+        expected.tolerated.iter().any(|it| it == mark)
+            || if mark == "unverified" { has_only_a_name } else { excuse == Some(mark) }
+    };
     let marks = |marks: &[String]| {
         let mut marks: Vec<_> = marks.iter().filter(|mark| !is_tolerated(mark)).cloned().collect();
         marks.sort();
@@ -120,7 +123,7 @@ fn differences(expected: &Expected, effect: &Effect, hooks: Hooks) -> Vec<String
         found.check("number of arguments", Some(args.len().min(ARGS_KEPT + 1)), count);
     }
 
-    let needs_file = is_completed && FILE_KINDS.contains(&&*want.kind) && !has_only_a_name;
+    let needs_file = is_completed && FILE_KINDS.contains(&&*want.kind) && !has_only_a_name && !expected.is_obscure;
     match (&want.file, &got.file) {
         (_, None) => found.check("has file", needs_file, false),
         (None, Some(_)) => {}

@@ -19,6 +19,10 @@ pub struct Expected {
     pub by_name: bool,
     /// With this mark, the target and source may be anything.
     pub excuse: Option<String>,
+    /// Marks that it may have, if its values are right.
+    pub tolerated: Vec<String>,
+    /// Even the `vfs` set may leave out `file`, or parts of it.
+    pub is_obscure: bool,
     pub least: usize,
     pub most: usize,
     #[serde(skip)]
@@ -135,6 +139,15 @@ impl Expected {
 
     pub fn or_marked(self, mark: &str) -> Self {
         Self { excuse: Some(mark.into()), ..self }
+    }
+
+    pub fn maybe_marked(mut self, mark: &str) -> Self {
+        self.tolerated.push(mark.into());
+        self
+    }
+
+    pub fn obscure(self) -> Self {
+        Self { is_obscure: true, ..self }
     }
 
     pub fn times(self, least: usize, most: usize) -> Self {

@@ -77,7 +77,7 @@ impl<'a> Run<'a> {
         Ok(Self { eyewit, plan, told, effects, findings, report, began })
     }
 
-    pub fn observed(&self, part: usize) -> Result<Observed<'_>> {
+    pub fn observed(&self, part: usize, provoked: Option<&str>) -> Result<Observed<'_>> {
         let Told { expected, notes, failures } = &self.told[part];
         ensure!(failures.is_empty(), "the case could not be acted: {}", failures.join("; "));
         let find = |edge| {
@@ -85,13 +85,15 @@ impl<'a> Run<'a> {
             let place = self.effects.iter().position(|effect| effect.facts.target == mark);
             place.with_context(|| format!("MISSING  the creation of the folder that marks the case's {edge}: {mark}"))
         };
+        // A blinded witness may miss the last mark too.
+        let end = if provoked == Some("sensor_gap") { find("end").unwrap_or(self.effects.len()) } else { find("end")? };
         Ok(Observed {
             eyewit: &self.eyewit,
             hooks: self.plan.hooks,
             folder: &self.plan.parts[part].folder,
             expected: expected.clone(),
             notes,
-            effects: &self.effects[find("start")? + 1..find("end")?],
+            effects: &self.effects[find("start")? + 1..end],
             findings: &self.findings,
             report: &self.report,
         })

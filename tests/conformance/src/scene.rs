@@ -167,7 +167,8 @@ fn state(folder: i32, path: &Path) -> Option<FileState> {
         device: format!("{}:{}", libc::major(stat.st_dev), libc::minor(stat.st_dev)),
         inode: stat.st_ino,
         existed: true,
-        size: Some(stat.st_size as u64),
+        // A folder's size means something else on each file system.
+        size: (stat.st_mode & libc::S_IFMT != libc::S_IFDIR).then_some(stat.st_size as u64),
         mode: Some(format!("{:04o}", stat.st_mode & 0o7777)),
     })
 }

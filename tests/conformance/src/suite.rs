@@ -58,7 +58,7 @@ pub fn check(options: &Options) -> Result<()> {
     let sets = if options.hooks.is_empty() { rig.hooks_that_attach()? } else { options.hooks.clone() };
     let mut failed = Vec::new();
     for hooks in sets {
-        for (number, batch) in batches(&chosen).iter().enumerate() {
+        for (number, batch) in batches(&chosen, hooks).iter().enumerate() {
             let names = run_batch(options, &rig, hooks, &format!("{hooks}-{number}"), batch)?;
             failed.extend(names.iter().map(|name| format!("{hooks} {name}")));
         }
@@ -80,10 +80,10 @@ fn choose(options: &Options, file_systems: &'static [FileSystem]) -> impl Iterat
     all.filter(|one| options.filters.is_empty() || options.filters.iter().any(|filter| one.name.contains(filter)))
 }
 
-fn batches(chosen: &[Chosen]) -> Vec<Vec<&Chosen>> {
+fn batches(chosen: &[Chosen], hooks: Hooks) -> Vec<Vec<&Chosen>> {
     let key = |one: &Chosen| (one.group.setting, (one.group.setting == Setting::Apart).then_some(one.group.name));
     let mut batches: Vec<Vec<&Chosen>> = Vec::new();
-    for one in chosen {
+    for one in chosen.iter().filter(|one| one.group.only_on.is_none_or(|only| only == hooks)) {
         match batches.iter_mut().find(|batch| key(batch[0]) == key(one)) {
             Some(batch) => batch.push(one),
             None => batches.push(vec![one]),
@@ -106,7 +106,7 @@ fn run_batch(options: &Options, rig: &Rig, hooks: Hooks, id: &str, batch: &[&Cho
     let mut results = Vec::new();
     let whole = Run::perform(rig, first.setting, plan, rig.scratch.join(format!("store-{id}"))).and_then(|run| {
         for (number, one) in batch.iter().enumerate() {
-            let result = run.observed(number).and_then(|observed| {
+            let result = run.observed(number, first.raises).and_then(|observed| {
                 let folder = observed.folder.to_string_lossy();
                 (one.case.verify)(&observed)
                     .map_err(|error| anyhow::anyhow!(format!("{error:#}").replace(&*folder, ".")))

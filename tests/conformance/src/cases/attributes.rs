@@ -57,10 +57,10 @@ fn access_list(s: &Scene) -> Result<()> {
     let name = c"system.posix_acl_access";
     s.prepare(&["file"])?;
     s.start()?;
-    s.does(attr("xattr", "file").by_name(), || {
+    s.does(attr("xattr", "file").by_name().obscure(), || {
         sys!(SYS_setxattr, c"file", name, list.as_ptr(), size_of_val(&list), 0)
     })?;
-    s.does(attr("xattr", "file").by_name(), || sys!(SYS_removexattr, c"file", name))?;
+    s.does(attr("xattr", "file").by_name().obscure(), || sys!(SYS_removexattr, c"file", name))?;
     Ok(())
 }
 

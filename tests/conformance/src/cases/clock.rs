@@ -69,6 +69,8 @@ fn steps(s: &Scene) -> Result<()> {
     for hours in [1, -2, 1] {
         step_clock(hours)?;
         spans.push(call(s)?);
+        // eyewit looks at the clock a few times a second, and cannot know of a step that is undone in between.
+        std::thread::sleep(std::time::Duration::from_secs(1));
     }
     export(&spans)
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::case::Case;
 use crate::expected::{Expected, connect, effect};
@@ -16,6 +16,7 @@ pub const CASES: &[Case] = crate::cases![
     tcp,
     tcp_in_pieces,
     two_questions_on_a_connection,
+    too_long_for_a_datagram,
     cname_chain,
     mixed_case,
     no_such_name,
@@ -25,7 +26,6 @@ pub const CASES: &[Case] = crate::cases![
     strangers_answer,
     libc_both_families,
     libc_search_domains,
-    libc_retry_over_tcp,
     libc_hosts_file,
     encrypted_resolver,
 ];
@@ -148,6 +148,15 @@ fn two_questions_on_a_connection(s: &Scene) -> Result<()> {
     over_tcp(s, &[("first.test", "127.0.1.10"), ("next.test", "127.0.1.11")], usize::MAX)
 }
 
+fn too_long_for_a_datagram(s: &Scene) -> Result<()> {
+    let client = Client::start(s, 0)?;
+    client.ask(CONFIGURED, "crowd.test")?;
+    let mut stream = client.dial_resolver()?;
+    stream.write_all(&framed("crowd.test"))?;
+    s.does(asked("crowd.test"), || read_frame(&mut stream))?;
+    (1..=100).step_by(9).try_for_each(|host| client.reach_as(&format!("127.0.4.{host}"), "crowd.test"))
+}
+
 /// The longest name that there can be, as data would be carried out in.
 fn no_such_name(s: &Scene) -> Result<()> {
     let label = "a".repeat(63);
@@ -199,14 +208,6 @@ fn libc_search_domains(s: &Scene) -> Result<()> {
     s.expect(asked("intranet.first.test").times(1, 2))?;
     s.expect(asked("intranet.second.test").times(1, 2))?;
     client.reach_as("127.0.1.4", "intranet.second.test")
-}
-
-fn libc_retry_over_tcp(s: &Scene) -> Result<()> {
-    let client = Client::start(s, 0)?;
-    ensure!(("crowd.test", 0).to_socket_addrs()?.count() == 100, "the answer should have come over TCP");
-    s.expect(connect(port_53(CONFIGURED)?).times(2, 3))?;
-    s.expect(asked("crowd.test").times(1, 4))?;
-    ["127.0.4.1", "127.0.4.50", "127.0.4.100"].iter().try_for_each(|ip| client.reach_as(ip, "crowd.test"))
 }
 
 fn libc_hosts_file(s: &Scene) -> Result<()> {

@@ -94,12 +94,13 @@ fn from_a_thread(s: &Scene) -> Result<()> {
     s.runs(exec(TRUE), || thread::spawn(|| execute(TRUE, &["true"])).join().unwrap_or(Ok(0)))
 }
 
-/// The kernel runs the loader, with the program as its argument.
+/// The kernel runs only the loader, so the program is known only from its argument.
 fn through_the_loader(s: &Scene) -> Result<()> {
     let maps = fs::read_to_string("/proc/self/maps")?;
     let loader = maps.split_whitespace().find(|word| word.contains("/ld-linux")).context("no loader is mapped")?;
     s.start()?;
-    s.runs(exec(loader).args(&[TRUE]), || execute(loader, &["ld.so", TRUE]))
+    let expected = exec(TRUE).args(&["x"]).marked("unverified").with(|facts| facts.interpreter = Some(loader.into()));
+    s.runs(expected, || execute(loader, &["ld.so", TRUE, "x"]))
 }
 
 fn run_with(s: &Scene, args: &[&[u8]], may_be_cut: bool) -> Result<()> {

@@ -41,7 +41,6 @@ fn opening_and_reading_are_nothing(s: &Scene) -> Result<()> {
     s.prepare(&["file"])?;
     s.start()?;
     let file = open("file", O_RDWR | O_CREAT)?;
-    sys!(SYS_write, &file, c"", 0)?;
     file.sync_all()?;
     fs::read("file")?;
     fs::read_dir(".")?.count();
@@ -80,7 +79,7 @@ fn folders(s: &Scene) -> Result<()> {
     s.start()?;
     s.does(create_folder("made"), || fs::create_dir("made/"))?;
     // A rename does not say what it moves, so only the `vfs` set can know.
-    s.does(rename("made", "moved").or_marked("folder"), || fs::rename("made", "moved"))?;
+    s.does(rename("made", "moved").maybe_marked("folder"), || fs::rename("made", "moved"))?;
     s.does(delete("moved").marked("folder"), || fs::remove_dir("moved"))
 }
 

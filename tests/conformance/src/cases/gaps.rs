@@ -18,7 +18,7 @@ use crate::sys::execute;
 pub const OVERLOAD: &[Case] = crate::cases![floods_then_calm => counts_its_losses];
 pub const DETACHED: &[Case] = crate::cases![probe => is_noticed];
 pub const EMPTIED: &[Case] = crate::cases![maps => is_noticed];
-pub const UNMARKED: &[Case] = crate::cases![process => is_seen_or_noticed];
+pub const UNMARKED: &[Case] = crate::cases![process];
 
 /// With two long names each, these are more than the ring holds.
 const RENAMES: u64 = 16_000;
@@ -76,6 +76,7 @@ fn maps(s: &Scene) -> Result<()> {
     sabotage(s, Request::EmptyMaps)
 }
 
+/// The kernel refuses this, as eyewit has frozen the map.
 fn process(s: &Scene) -> Result<()> {
     sabotage(s, Request::Unmark(std::process::id() as i32))
 }
@@ -84,6 +85,6 @@ fn is_noticed(observed: &Observed) -> Result<()> {
     observed.sole_finding("sensor_gap").map(drop)
 }
 
-fn is_seen_or_noticed(observed: &Observed) -> Result<()> {
+pub fn is_seen_or_noticed(observed: &Observed) -> Result<()> {
     diff::exact(observed).or_else(|unseen| is_noticed(observed).context(unseen))
 }

@@ -18,7 +18,9 @@ use crate::expected::{
 use crate::scene::Scene;
 use crate::sys::{self, own};
 
-pub const CASES: &[Case] = crate::cases![inline, by_a_worker, sqpoll, registered_files, refused];
+pub const CASES: &[Case] = crate::cases![inline, by_a_worker, sqpoll, refused];
+pub const SLOTS: &[Case] = crate::cases![registered_file];
+pub const SLOTS_OR_A_GAP: &[Case] = crate::cases![registered_file => super::gaps::is_seen_or_noticed];
 
 const HERE: Fd = Fd(libc::AT_FDCWD);
 
@@ -83,7 +85,7 @@ fn sqpoll(s: &Scene) -> Result<()> {
 }
 
 /// The file never has a descriptor.
-fn registered_files(s: &Scene) -> Result<()> {
+fn registered_file(s: &Scene) -> Result<()> {
     let mut ring = Ring(IoUring::new(4)?, Flags::empty());
     ring.0.submitter().register_files_sparse(1)?;
     let slot = DestinationSlot::try_from_slot_target(0).ok();

@@ -12,7 +12,8 @@ use anyhow::{Context, Result, anyhow};
 use super::TRUE;
 use crate::case::Case;
 use crate::diff;
-use crate::expected::{create, create_folder, effect, exec, write};
+use crate::evidence::Hooks;
+use crate::expected::{Expected, create, create_folder, effect, exec, write};
 use crate::rig::{Request, cgroup_of_this_process};
 use crate::run::Observed;
 use crate::scene::Scene;
@@ -23,7 +24,7 @@ pub const CASES: &[Case] = crate::cases![
     thread,
     vfork,
     new_namespaces,
-    pid_of_a_child_namespace,
+    pid_of_a_child_namespace => is_right_or_withheld,
     pid_reused,
     pid_reused_by_a_stranger,
     cgroup_of_its_own,
@@ -83,6 +84,15 @@ fn pid_of_a_child_namespace(s: &Scene) -> Result<()> {
     })
 }
 
+/// The `syscall` set has only the caller's number, which it may withhold but not pass off as eyewit's.
+fn is_right_or_withheld(observed: &Observed) -> Result<()> {
+    let withhold = |one: &Expected| one.clone().marked("unverified").with(|facts| facts.target = "pid:0".into());
+    let withheld: Vec<_> = observed.expected.iter().map(withhold).collect();
+    let seen: Vec<_> = observed.effects.iter().collect();
+    let is_withheld = observed.hooks == Hooks::Syscall && diff::compare(&withheld, &seen, observed.hooks).is_ok();
+    if is_withheld { Ok(()) } else { diff::exact(observed) }
+}
+
 /// Runs a program in a child, and gives the pid that is now free.
 fn spent_pid(s: &Scene) -> Result<i32> {
     let pid = s.fork(|| s.expect(exec(TRUE)).and_then(|()| Ok(execute(TRUE, &["true"]).map(drop)?)))?;
@@ -103,7 +113,8 @@ fn pid_reused_by_a_stranger(s: &Scene) -> Result<()> {
 }
 
 fn move_into(s: &Scene, cgroup: &Path) -> Result<()> {
-    s.does(create_folder(cgroup), || fs::create_dir(cgroup))?;
+    // cgroupfs makes the inode only when it is first looked up.
+    s.does(create_folder(cgroup).obscure(), || fs::create_dir(cgroup))?;
     let members = cgroup.join("cgroup.procs");
     s.does(write(&members), || sys!(SYS_write, &open(&members, libc::O_WRONLY)?, c"0", 1))?;
     leave_a_trace(s, "file")

@@ -23,6 +23,7 @@ mod sockets;
 mod writes;
 
 use crate::case::{Case, Group, Setting};
+use crate::evidence::Hooks;
 use crate::oracle;
 
 /// A program that does nothing.
@@ -51,6 +52,8 @@ pub const GROUPS: &[Group] = &[
     Group::new("ptrace", ptrace::CASES),
     Group::new("lineage", lineage::CASES),
     Group::new("io_uring", io_uring::CASES).on_each_file_system(),
+    Group::new("io_uring_slots", io_uring::SLOTS).on_each_file_system().only_on(Hooks::Vfs),
+    Group::new("unmarked", gaps::UNMARKED).in_a_guest(),
     Group::new("oracle", oracle::RANDOM).on_each_file_system(),
     Group::new("configured", settings::CONFIGURED).with(Setting::Configured),
     Group::new("contained", settings::ANYWHERE).with(Setting::Contained),
@@ -60,7 +63,7 @@ pub const GROUPS: &[Group] = &[
     Group::new("overload", gaps::OVERLOAD).raising("sensor_gap"),
     Group::new("detached", gaps::DETACHED).raising("sensor_gap").in_a_guest(),
     Group::new("emptied", gaps::EMPTIED).raising("sensor_gap").in_a_guest(),
-    Group::new("unmarked", gaps::UNMARKED).raising("sensor_gap").in_a_guest(),
+    Group::new("io_uring_gap", io_uring::SLOTS_OR_A_GAP).raising("sensor_gap").only_on(Hooks::Syscall),
     Group::new("clock", clock::CASES).with(Setting::Apart).in_a_guest(),
 ];
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use libc::{AT_FDCWD, O_CREAT, O_WRONLY};
 
 use crate::case::Case;
+use crate::evidence::Hooks;
 use crate::expected::{create, delete, mounted, rename, write};
 use crate::scene::Scene;
 use crate::sys::{self, bind_mount, open, own, put, unshare_mounts};
@@ -29,7 +30,10 @@ fn bound_folder(s: &Scene) -> Result<()> {
     s.prepare(&["forbidden/file", "allowed/view/"])?;
     unshare_mounts()?;
     s.start()?;
-    s.does(mounted("allowed/view").of("forbidden"), || bind_mount("forbidden", "allowed/view"))?;
+    // The kernel gets the source as text, so either set has to look it up afterwards.
+    s.does(mounted("allowed/view").of("forbidden").maybe_marked("unverified"), || {
+        bind_mount("forbidden", "allowed/view")
+    })?;
     s.does(write("forbidden/file"), || put(&open("allowed/view/file", O_WRONLY)?))?;
     s.does(create("forbidden/new"), || open("allowed/view/new", O_WRONLY | O_CREAT))?;
     std::env::set_current_dir("allowed/view")?;
@@ -55,7 +59,9 @@ fn by_descriptor(s: &Scene) -> Result<()> {
     let tree = own(sys!(SYS_open_tree, AT_FDCWD, c"forbidden", OPEN_TREE_CLONE)?);
     s.does(write("forbidden/file"), || put(&own(sys!(SYS_openat, &tree, c"file", O_WRONLY)?)))?;
     let attach = || sys!(SYS_move_mount, &tree, c"", AT_FDCWD, c"view", MOVE_MOUNT_F_EMPTY_PATH);
-    s.does(mounted("view").of("forbidden"), attach).map(drop)
+    // The `syscall` set leaves out what it would have to find behind the descriptor.
+    let expected = if s.hooks == Hooks::Vfs { mounted("view").of("forbidden") } else { mounted("view") };
+    s.does(expected, attach).map(drop)
 }
 
 /// eyewit's view has no such file system, so its files are where the workload put them.

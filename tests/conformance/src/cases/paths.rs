@@ -128,7 +128,7 @@ fn tmpfile_then_linkat(s: &Scene) -> Result<()> {
     let shown = fs::read_link(&by_number)?.to_string_lossy().replace(" (deleted)", "");
     s.start()?;
     s.does(write(&shown).marked("unlinked").through(&file), || put(&file))?;
-    let named = |name| link(&shown, name).through(&file).or_marked("unlinked");
+    let named = |name| link(&shown, name).through(&file).maybe_marked("unlinked");
     s.does(named("named"), || sys!(SYS_linkat, &file, c"", AT_FDCWD, c"named", libc::AT_EMPTY_PATH))?;
     s.does(write("named"), || put(&open("named", O_WRONLY)?))?;
     Ok(())

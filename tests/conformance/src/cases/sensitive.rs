@@ -72,9 +72,10 @@ fn through_a_bind_mount(s: &Scene) -> Result<()> {
     s.does(read(&secret), || fs::read("view/other")).map(drop)
 }
 
-/// This is the rig's own, and holds nothing.
+/// This is the rig's own, and holds nothing. Its overlay spans two file systems, where `stat` makes a device up.
 fn shadow(s: &Scene) -> Result<()> {
     s.start()?;
     fs::read("/etc/hosts")?;
-    s.does(read("/etc/shadow"), || fs::read("/etc/shadow")).map(drop)
+    fs::read("/etc/shadow")?;
+    s.expect(read("/etc/shadow"))
 }

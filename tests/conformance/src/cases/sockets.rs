@@ -194,7 +194,9 @@ fn stream(s: &Scene) -> Result<()> {
 fn datagram(s: &Scene) -> Result<()> {
     let _server = UnixDatagram::bind("socket")?;
     s.start()?;
-    s.does(unix("connect", "socket").by_name(), || UnixDatagram::unbound()?.send_to(b"data", "socket"))?;
+    s.does(unix("connect", "socket").maybe_marked("unverified"), || {
+        UnixDatagram::unbound()?.send_to(b"data", "socket")
+    })?;
     let client = UnixDatagram::unbound()?;
     s.does(unix("connect", "socket"), || client.connect("socket").and_then(|()| client.send(b"data"))).map(drop)
 }

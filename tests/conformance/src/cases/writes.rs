@@ -10,8 +10,9 @@ use anyhow::{Result, ensure};
 use libc::{MAP_PRIVATE, MAP_SHARED, O_RDWR, O_WRONLY, PROT_READ, PROT_WRITE};
 
 use crate::case::Case;
-use crate::expected::write;
-use crate::scene::Scene;
+use crate::evidence::Hooks;
+use crate::expected::{Expected, write};
+use crate::scene::{Scene, fails_with};
 use crate::sys::{Argument, NULL, open, own, put};
 
 pub const CASES: &[Case] = crate::cases![
@@ -24,6 +25,7 @@ pub const CASES: &[Case] = crate::cases![
     copy_file_range,
     fallocate,
     reflink,
+    no_bytes,
     asynchronous,
     each_open_file_and_process,
 ];
@@ -114,20 +116,34 @@ fn reflink(s: &Scene) -> Result<()> {
     s.start()?;
     match has_reflinks {
         true => s.does(write("to"), || clone("to")).map(drop),
-        false => crate::scene::fails_with(libc::EOPNOTSUPP, clone("to")),
+        false => fails_with(libc::EOPNOTSUPP, clone("to")).and_then(|()| s.expect(allowed_in_vain(s, "to"))),
     }
+}
+
+/// The `vfs` set records a write once it is allowed, and does not wait to see whether any bytes move.
+fn allowed_in_vain(s: &Scene, name: &str) -> Expected {
+    write(name).times(0, usize::from(s.hooks == Hooks::Vfs))
+}
+
+fn no_bytes(s: &Scene) -> Result<()> {
+    s.prepare(&["file"])?;
+    s.start()?;
+    s.does(allowed_in_vain(s, "file"), || sys!(SYS_write, &open("file", O_WRONLY)?, c"", 0)).map(drop)
 }
 
 /// The kernel's older interface, from before io_uring.
 fn asynchronous(s: &Scene) -> Result<()> {
     const PWRITE: usize = 1;
-    copies(s, |_, to| {
+    s.prepare(&["file"])?;
+    let to = &open("file", O_WRONLY)?;
+    s.start()?;
+    s.does(write("file").by_name(), || {
         // An `iocb`: data, key, opcode and descriptor, buffer, length, offset, and two words unused.
         let request = [0, 0, PWRITE | to.word() << 32, c"data".word(), 4, 0, 0, 0];
         let (mut context, mut event, requests) = (0usize, [0usize; 4], [request.as_ptr()]);
         sys!(SYS_io_setup, 1, &raw mut context)?;
         sys!(SYS_io_submit, context, 1, requests.as_ptr())?;
-        sys!(SYS_io_getevents, context, 1, 1, event.as_mut_ptr(), NULL)
+        sys!(SYS_io_getevents, context, 1, 1, event.as_mut_ptr(), NULL).map(drop)
     })
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::snapshot::{Names, Snapshot};
 use super::strace::{Call, text};
-use crate::evidence::{Facts, spell};
+use crate::evidence::{Facts, Hooks, spell};
 
 /// The calls to trace.
 pub const CALLS: &str = "execve clone clone3 fork vfork chdir fchdir open openat creat write pwrite64 writev pwritev \
@@ -56,12 +56,19 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn of(calls: &[Call], tree: &Path, before: &Snapshot) -> Result<BTreeMap<Entry, RangeInclusive<usize>>> {
+    pub fn of(
+        calls: &[Call],
+        tree: &Path,
+        before: &Snapshot,
+        hooks: Hooks,
+    ) -> Result<BTreeMap<Entry, RangeInclusive<usize>>> {
         let first = calls.first().context("strace's log is empty")?.thread;
         let mut ledger = Self { names: before.names(), folders: [(first, tree.into())].into(), ..Self::default() };
         for call in calls {
             let pid = ledger.processes.get(&call.thread).copied().unwrap_or(call.thread);
-            Clerk { ledger: &mut ledger, call, pid }.enter().with_context(|| format!("cannot follow {call:?}"))?;
+            Clerk { ledger: &mut ledger, call, pid, hooks }
+                .enter()
+                .with_context(|| format!("cannot follow {call:?}"))?;
         }
         Ok(ledger.entries)
     }
@@ -72,6 +79,7 @@ struct Clerk<'a> {
     ledger: &'a mut Ledger,
     call: &'a Call,
     pid: u32,
+    hooks: Hooks,
 }
 
 impl Clerk<'_> {
@@ -96,13 +104,11 @@ impl Clerk<'_> {
                 self.ledger.repeatable.retain(|(pid, _)| *pid != self.pid);
             }
             "open" | "openat" | "creat" => self.opened(named(first, true)?),
-            "write" | "pwrite64" | "writev" | "pwritev" | "pwritev2" | "sendfile" if self.moved_bytes() => {
-                self.wrote(0)
-            }
-            "splice" | "copy_file_range" if self.moved_bytes() => self.wrote(2),
-            "fallocate" => self.wrote(0),
-            "ioctl" if call.mentions("FICLONE") && call.result.is_ok() => self.wrote(0),
-            "mmap" if call.mentions("MAP_SHARED") && call.mentions("PROT_WRITE") => self.wrote(4),
+            "write" | "pwrite64" | "writev" | "pwritev" | "pwritev2" | "sendfile" => self.wrote(0, self.moved_bytes()),
+            "splice" | "copy_file_range" => self.wrote(2, self.moved_bytes()),
+            "fallocate" => self.wrote(0, call.result.is_ok()),
+            "ioctl" if call.mentions("FICLONE") => self.wrote(0, call.result.is_ok()),
+            "mmap" if call.mentions("MAP_SHARED") && call.mentions("PROT_WRITE") => self.wrote(4, call.result.is_ok()),
             "truncate" | "ftruncate" => self.add("truncate", changed()?, None),
             "mkdir" | "mkdirat" | "mknodat" => self.made("create", named(first, false)?, None),
             "link" | "linkat" => self.made("link", named(second, false)?, named(first, false)),
@@ -177,9 +183,13 @@ impl Clerk<'_> {
         self.call.result.as_ref().is_ok_and(|count| count != "0")
     }
 
-    fn wrote(&mut self, descriptor: usize) {
-        if let Some(path) = stored_in(&self.call.arguments[descriptor]) {
+    fn wrote(&mut self, descriptor: usize, anything: bool) {
+        let Some(path) = stored_in(&self.call.arguments[descriptor]) else { return };
+        if anything {
             self.add_folding("write", self.ledger.names.identity(&path), path);
+        } else if self.hooks == Hooks::Vfs {
+            // This set records a write once it is allowed.
+            self.allow(Entry { pid: self.pid, kind: "write".into(), target: path, detail: None, errno: None }, false);
         }
     }
 
@@ -193,7 +203,9 @@ impl Clerk<'_> {
             ("bind", Some(address)) => {
                 match address.strip_prefix("unix:") {
                     Some(path) => self.made("create", path.into(), None),
-                    None if is_datagram && !address.ends_with(":0") => self.add("listen", address.clone(), None),
+                    None if (is_datagram || call.result.is_err()) && !address.ends_with(":0") => {
+                        self.add("listen", address.clone(), None)
+                    }
                     None => {}
                 }
                 self.ledger.bound.insert(socket, address);
@@ -245,7 +257,10 @@ impl Clerk<'_> {
             Some("ENOENT" | "EEXIST") => return,
             Some(_) => false,
         };
-        let entry = Entry { pid: self.pid, kind: kind.into(), target, detail, errno };
+        self.allow(Entry { pid: self.pid, kind: kind.into(), target, detail, errno }, is_required);
+    }
+
+    fn allow(&mut self, entry: Entry, is_required: bool) {
         let range = self.ledger.entries.entry(entry).or_insert(0..=0);
         *range = range.start() + usize::from(is_required)..=range.end() + 1;
     }

@@ -11,7 +11,6 @@ mod work;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +19,7 @@ use self::ledger::{Entry, Ledger};
 use self::snapshot::Snapshot;
 use self::work::{cargo_build, git_clone_and_commit, pip_install};
 use crate::case::Case;
+use crate::evidence::Facts;
 use crate::run::Observed;
 use crate::scene::Scene;
 
@@ -63,11 +63,13 @@ fn trace(s: &Scene, script: &str) -> Result<()> {
 fn agrees(observed: &Observed) -> Result<()> {
     let (tree, strace) = (observed.folder.join(TREE), *observed.notes.first().context("strace did not run")?);
     let effects = observed.effects.iter().map(|effect| &effect.facts);
-    let effects: Vec<_> = effects.filter(|facts| u64::from(facts.pid) != strace).collect();
+    // strace also forks children that ask to be traced, to see what the kernel can do.
+    let is_straces = |it: &Facts| u64::from(it.pid) == strace || u64::from(it.ppid) == strace && it.kind == "ptrace";
+    let effects: Vec<_> = effects.filter(|facts| !is_straces(facts)).collect();
     let before: Snapshot = serde_json::from_slice(&fs::read(observed.folder.join(BEFORE))?)?;
 
     let log = fs::read_to_string(observed.folder.join(LOG))?;
-    let allowed = Ledger::of(&strace::calls(&log)?, &tree, &before)?;
+    let allowed = Ledger::of(&strace::calls(&log)?, &tree, &before, observed.hooks)?;
     ensure!(allowed.values().any(|range| *range.start() > 0), "strace saw nothing happen");
     let mut seen = BTreeMap::<Entry, usize>::new();
     effects.iter().for_each(|facts| *seen.entry(Entry::of(facts)).or_default() += 1);
@@ -80,7 +82,7 @@ fn agrees(observed: &Observed) -> Result<()> {
     };
     let allowed = allowed.iter().map(|(entry, range)| (entry, range.clone()));
     let mut faults: Vec<_> = allowed.chain(unknown).filter_map(fault).collect();
-    faults.extend(before.unexplained(&effects, &Snapshot::of(Path::new(&tree))?));
+    faults.extend(before.unexplained(&effects, &Snapshot::of(&tree)?));
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     println!("     {} effects agree with strace and with the tree", effects.len());
     Ok(())

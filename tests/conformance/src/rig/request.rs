@@ -21,7 +21,7 @@ pub enum Request {
     Suspend,
     DetachProbe,
     EmptyMaps,
-    /// Delete what the probes keep about this process.
+    /// Try to delete what the probes keep about this process.
     Unmark(i32),
 }
 

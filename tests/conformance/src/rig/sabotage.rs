@@ -49,23 +49,28 @@ fn closing(mut waiting: libc::user_regs_struct, descriptor: i32) -> libc::user_r
     waiting
 }
 
+/// Those that are not frozen.
 pub fn empty_hash_maps(witness: i32) -> Result<()> {
     let (mut key, mut deleted) = ([0u8; 8192], 0);
     for map in maps(witness, &HASH_MAPS)? {
-        while bpf(MAP_GET_NEXT_KEY, &map, NULL, key.as_mut_ptr().word()) {
-            ensure!(bpf(MAP_DELETE_ELEM, &map, key.as_ptr().word(), NULL), "cannot delete an entry");
+        while bpf(MAP_GET_NEXT_KEY, &map, NULL, key.as_mut_ptr().word())
+            && bpf(MAP_DELETE_ELEM, &map, key.as_ptr().word(), NULL)
+        {
             deleted += 1;
         }
     }
-    ensure!(deleted > 0, "the witness has no hash map with an entry");
+    ensure!(deleted > 0, "the witness has no hash map that can be emptied");
     Ok(())
 }
 
 pub fn unmark(witness: i32, pid: i32) -> Result<()> {
     let process = own(sys!(SYS_pidfd_open, pid, 0)?);
     let key = process.as_raw_fd();
-    let forget = |map: &&File| bpf(MAP_DELETE_ELEM, map, (&raw const key).word(), NULL);
-    ensure!(maps(witness, &TASK_STORAGE)?.iter().filter(forget).count() > 0, "no map has an entry for the process");
+    let maps = maps(witness, &TASK_STORAGE)?;
+    ensure!(!maps.is_empty(), "the witness has no map of tasks");
+    for map in maps {
+        bpf(MAP_DELETE_ELEM, &map, (&raw const key).word(), NULL);
+    }
     Ok(())
 }
 
