@@ -8,7 +8,7 @@ use eyewit_ebpf::{
 use crate::{
     file::{self, AFTERWARDS, File},
     kernel::{Memory, Object, opaque},
-    name::{AT_FDCWD, Name},
+    name::{self, AT_FDCWD, Name},
     record::Draft,
 };
 
@@ -79,13 +79,22 @@ impl Draft {
     pub fn report_change(&mut self, call: &Call) {
         let (kind, target) = (opaque(&call.kind), self.named(&call.target));
         if opaque(&call.target.name) == ABSENT {
-            let known = AFTERWARDS | if kind == Kind::Truncate { known::MODE } else { known::SIZE };
+            let known = AFTERWARDS | if kind == Kind::Truncate { 0 } else { known::SIZE };
             return file::report(&self.actor, &File::of(target.start).path(), kind, self.errno(), known);
+        }
+        if kind == Kind::Pivot && self.errno() == 0 {
+            // The name would now start from somewhere else.
+            self.begin_place(kind, name::start_of(b'/', AT_FDCWD));
+            self.submit();
+            return;
         }
         let has_flag = self.argument(opaque(&call.flags)) & u64::from(opaque(&call.flag)) != 0;
         self.begin_named(kind, opaque(&call.marks) ^ if has_flag { opaque(&call.flag_marks) } else { 0 }, target);
-        if opaque(&call.source.name) != ABSENT {
-            self.add_named_source(self.named(&call.source));
+        let source = self.named(&call.source);
+        if kind == Kind::Mount && source.memory.read::<u8>(source.text) == 0 {
+            self.add_known_source(File::of(source.start).path());
+        } else if opaque(&call.source.name) != ABSENT {
+            self.add_named_source(source);
         }
         self.submit();
     }

@@ -2,7 +2,7 @@
 
 use eyewit_ebpf::{
     layout::Field,
-    record::{FileState, Kind, known, mark, part},
+    record::{FileState, Kind, known, mark},
 };
 
 use crate::{
@@ -23,7 +23,7 @@ pub const O_TRUNC: u64 = 0o1000;
 pub const PROT_WRITE: u64 = 0x2;
 pub const MAP_SHARED: u64 = 0x1;
 
-/// What can be told of a file's state before an operation, once that is over.
+/// What can be told of a file's state before an operation, once that is over. Even a write can clear set-uid.
 pub const AFTERWARDS: u16 = known::IDENTITY | known::EXISTED;
 
 const S_IFMT: u16 = 0o170_000;
@@ -111,7 +111,7 @@ impl<const TYPED: bool> File<TYPED> {
         if mode & FMODE_CREATED != 0 {
             return report(actor, &self.path(), Kind::Create, 0, known::IDENTITY);
         } else if truncated {
-            return report(actor, &self.path(), Kind::Truncate, 0, AFTERWARDS | known::MODE);
+            return report(actor, &self.path(), Kind::Truncate, 0, AFTERWARDS);
         }
         let dentry: Object = self.object.get::<TYPED, _>(Field::FileDentry);
         let head = sensitive::head::<TYPED>(dentry);
@@ -166,6 +166,20 @@ global! {
 
 #[inline(always)]
 pub fn lookup(descriptor: i32) -> Object {
+    global! {
+        fn lookup(descriptor: i32, file: &mut Object) {
+            *file = find(descriptor);
+        }
+    }
+
+    let mut file = Object::NULL;
+    lookup(descriptor, &mut file);
+    file
+}
+
+/// The verifier searches all the kernel's types for each pointer that is loaded from the task, so this is checked once.
+#[inline(always)]
+fn find(descriptor: i32) -> Object {
     let table: Object = Object::current_task().load::<Object>(Field::TaskFiles).load(Field::FilesTable);
     let index = u64::from(descriptor as u32);
     if index >= table.load::<u32>(Field::TableSize).into() {
@@ -191,10 +205,9 @@ impl Draft {
     /// Begins a record whose target is a file that exists.
     #[inline(always)]
     pub fn begin_file(&mut self, kind: Kind, path: Path, known: u16) {
-        self.begin(kind, if path.is_unlinked() { mark::UNLINKED } else { 0 });
+        self.begin_place(kind, path);
+        self.mark(if path.is_unlinked() { mark::UNLINKED } else { 0 });
         self.set_file(state(path.dentry, known));
-        self.walk(path);
-        self.end_part(part::TARGET_WALK);
     }
 
     #[inline(always)]

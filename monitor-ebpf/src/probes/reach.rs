@@ -27,12 +27,13 @@ pub fn report_other(actor: &Actor, other: Pid, errno: u8) {
     }
 }
 
-/// `number` is as the caller's pid namespace has it.
+/// `number` is as the caller's pid namespace has it, and in any other than eyewit's would name the wrong process.
 #[inline(always)]
 pub fn report_numbered(actor: &Actor, number: u32, errno: u8) {
     let own = Pid::of_process(Object::current_task());
     if number != own.own_number() {
-        report(actor, number, errno, if own.is_in_our_namespace() { 0 } else { mark::UNVERIFIED });
+        let (pid, marks) = if own.is_in_our_namespace() { (number, 0) } else { (0, mark::UNVERIFIED) };
+        report(actor, pid, errno, marks);
     }
 }
 

@@ -7,7 +7,7 @@ use aya_ebpf::{macros::map, maps::HashMap};
 use bytemuck::{Pod, Zeroable};
 use eyewit_ebpf::{
     layout::Field,
-    record::{Anchor, PATH_BYTES, mark, part},
+    record::{Anchor, Kind, PATH_BYTES, mark, part},
 };
 
 use crate::{
@@ -119,6 +119,14 @@ impl Draft {
     #[inline(always)]
     pub fn walk(&mut self, path: Path) {
         walk(self, path.mount, path.dentry);
+    }
+
+    /// Begins a record whose target is a place, whether or not a file is there.
+    #[inline(always)]
+    pub fn begin_place(&mut self, kind: Kind, path: Path) {
+        self.begin(kind, 0);
+        self.walk(path);
+        self.end_part(part::TARGET_WALK);
     }
 
     /// Adds the walk of `path` as the source, unless it is in a file system that has yet to be given a place.

@@ -4,7 +4,7 @@ mod mapping;
 mod uring;
 
 use eyewit_ebpf::{
-    record::{Kind, known, mark},
+    record::{Kind, mark},
     syscall::{Call, Operation},
 };
 
@@ -181,7 +181,7 @@ global! {
         if opened.is_socket() {
             sent(actor, file, &mut { Given::NONE }, errno);
         } else if anything && opened.is_storage() {
-            opened.report_write(actor, errno, AFTERWARDS | known::MODE);
+            opened.report_write(actor, errno, AFTERWARDS);
         }
     }
 }

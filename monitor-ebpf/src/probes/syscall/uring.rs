@@ -174,8 +174,7 @@ fn completed(request: Object) -> Option<()> {
         (_, BIND) if errno? == 0 => Socket::of(File::at(file))?.report_bind(actor, Given::NONE, 0)?,
         (_, LISTEN) => Socket::of(File::at(file))?.report_listen(actor, Given::NONE, errno?)?,
         (_, FTRUNCATE | FSETXATTR) => {
-            let (kind, known) =
-                if opcode == FTRUNCATE { (Kind::Truncate, known::MODE) } else { (Kind::Xattr, known::SIZE) };
+            let (kind, known) = if opcode == FTRUNCATE { (Kind::Truncate, 0) } else { (Kind::Xattr, known::SIZE) };
             file::report(actor, &File::<false>::at(file).path(), kind, errno?, AFTERWARDS | known);
         }
         _ => {}

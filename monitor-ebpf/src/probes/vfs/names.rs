@@ -64,9 +64,8 @@ fn entry(context: &FEntryContext, folder: u32) -> Path {
 #[inline(always)]
 fn stage_birth(task: &mut Watched, kind: Kind, marks: u16, path: Path, text: u64) -> Option<()> {
     task.stage(|draft| {
-        draft.begin(kind, marks);
-        draft.walk(path);
-        draft.end_part(part::TARGET_WALK);
+        draft.begin_place(kind, path);
+        draft.mark(marks);
         if marks == mark::SYMBOLIC {
             draft.copy_string(Memory::Kernel, text);
             draft.end_part(part::SOURCE_NAME);
@@ -80,10 +79,9 @@ fn stage_birth(task: &mut Watched, kind: Kind, marks: u16, path: Path, text: u64
 fn describe_move(draft: &mut Draft, kind: Kind, marks: u16, old: Path, new: Path) {
     let is_taken = !new.dentry.read::<Object>(Field::DentryInode).is_null();
     let file = file::state(old.dentry, known::ALL);
-    draft.begin(kind, marks);
+    draft.begin_place(kind, new);
+    draft.mark(marks);
     draft.set_file(FileState { known: if is_taken { file.known } else { file.known & !known::EXISTED }, ..file });
-    draft.walk(new);
-    draft.end_part(part::TARGET_WALK);
     draft.walk(old);
     draft.end_part(part::SOURCE_WALK);
 }

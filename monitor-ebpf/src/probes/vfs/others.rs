@@ -1,6 +1,6 @@
 //! Mounts, and reach into other processes.
 
-use eyewit_ebpf::record::{Kind, UNSEEN, part};
+use eyewit_ebpf::record::{Kind, UNSEEN};
 
 use super::{conclude, conclude_or_name, result, returned};
 use crate::{
@@ -20,21 +20,21 @@ const PTRACE_MODE_FSCREDS: u32 = 0x8;
 
 fentry! {
     /// `(struct path *, int flags)`.
-    before_path_umount(context) => Watched::current()?.stage(|draft| begin(draft, Kind::Unmount, point(context.arg(0))));
+    before_path_umount(context) => Watched::current()?.stage(|draft| draft.begin_place(Kind::Unmount, point(context.arg(0))));
     /// `(struct path *from, struct path *to)`.
     before_security_move_mount(context) => stage_in_syscall(|draft| {
-        begin(draft, Kind::Mount, point(context.arg(1)));
+        draft.begin_place(Kind::Mount, point(context.arg(1)));
         draft.add_known_source(Path::at(Object(context.arg(0))));
     });
     /// `(struct path *put_old, struct path *new_root)`.
-    before_security_sb_pivotroot(context) => stage_in_syscall(|draft| begin(draft, Kind::Pivot, point(context.arg(1))));
+    before_security_sb_pivotroot(context) => stage_in_syscall(|draft| draft.begin_place(Kind::Pivot, point(context.arg(1))));
 }
 
 fexit! {
     /// `(const char *source, struct path *, const char *type, unsigned long flags, void *)`.
     after_path_mount(context) => {
         let mut draft = Draft::take(&Watched::current()?.actor, errno::of(result(&context))?)?;
-        begin(&mut draft, Kind::Mount, point(context.arg(1)));
+        draft.begin_place(Kind::Mount, point(context.arg(1)));
         draft.add_mount_source(context.arg(3), context.arg(0), Memory::Kernel);
         draft.submit().then_some(())
     };
@@ -63,13 +63,6 @@ fexit! {
 #[inline(always)]
 fn point(path: u64) -> Path {
     Path::at(Object(path)).mount_point()
-}
-
-#[inline(always)]
-fn begin(draft: &mut Draft, kind: Kind, point: Path) {
-    draft.begin(kind, 0);
-    draft.walk(point);
-    draft.end_part(part::TARGET_WALK);
 }
 
 /// For a call whose result only its syscall has. A 32-bit caller enters by another function, so its result is not seen.

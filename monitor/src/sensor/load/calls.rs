@@ -104,7 +104,7 @@ const TABLE: &[(&str, Call)] = &[
     ("setxattrat removexattrat", attribute_at(Kind::Xattr, 2)),
 
     ("mount", call(Op::Mount, path(1), 3)),
-    ("move_mount", change(Kind::Mount, at(2, 3), 0)),
+    ("move_mount", from(at(0, 1), change(Kind::Mount, at(2, 3), 0))),
     ("umount", change(Kind::Unmount, path(0), FOLLOW)),
     ("umount2", flipped(1, UMOUNT_NOFOLLOW, FOLLOW, change(Kind::Unmount, path(0), FOLLOW))),
     ("pivot_root", change(Kind::Pivot, path(0), FOLLOW)),
