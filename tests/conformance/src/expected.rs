@@ -163,6 +163,7 @@ impl Expected {
             libc::EHOSTUNREACH => ("failed", "EHOSTUNREACH"),
             libc::ENOENT => ("failed", "ENOENT"),
             libc::ENOTEMPTY => ("failed", "ENOTEMPTY"),
+            libc::EOPNOTSUPP => ("failed", "EOPNOTSUPP"),
             _ => unreachable!("no case expects errno {errno}"),
         };
         self.draft.errno = errno;

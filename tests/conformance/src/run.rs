@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::{SignedDuration, Timestamp};
@@ -30,6 +31,7 @@ struct Told {
     expected: Vec<Expected>,
     notes: Vec<u64>,
     failures: Vec<String>,
+    took: Duration,
 }
 
 /// All that a case's verifier has to go on.
@@ -63,6 +65,7 @@ impl<'a> Run<'a> {
             match message {
                 Message::Expect(expected) => told[part].expected.push(*expected),
                 Message::Note(number) => told[part].notes.push(number),
+                Message::Took(time) => told[part].took = time,
                 Message::Failed(cause) => told[part].failures.push(cause),
                 Message::Ask(request) => {
                     told[part].failures.extend(request.serve(&eyewit).err().map(|error| format!("{error:#}")));
@@ -78,7 +81,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn observed(&self, part: usize, provoked: Option<&str>) -> Result<Observed<'_>> {
-        let Told { expected, notes, failures } = &self.told[part];
+        let Told { expected, notes, failures, .. } = &self.told[part];
         ensure!(failures.is_empty(), "the case could not be acted: {}", failures.join("; "));
         let find = |edge| {
             let mark = spell(&mark_path(&self.plan.marks, part, edge));
@@ -97,6 +100,10 @@ impl<'a> Run<'a> {
             findings: &self.findings,
             report: &self.report,
         })
+    }
+
+    pub fn took(&self, part: usize) -> Duration {
+        self.told[part].took
     }
 
     /// What holds for every run: no false alarm, the hook set that was asked for, and times that are near the truth.

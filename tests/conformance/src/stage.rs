@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,7 @@ pub enum Message {
     /// Answered with one byte, once it is done.
     Ask(Request),
     Failed(String),
+    Took(Duration),
 }
 
 pub struct Stage {
@@ -70,12 +72,13 @@ pub fn act() -> Result<()> {
         let case = cases::find(&part.group, &part.case).context("the plan names an unknown case")?;
         fs::create_dir_all(&part.folder)?;
         std::env::set_current_dir(&part.folder)?;
-        let scene = Scene::new(&stage, number, part)?;
+        let (scene, began) = (Scene::new(&stage, number, part)?, Instant::now());
         if let Err(error) = scene.in_child(|| (case.act)(&scene)) {
             stage.send(number, &Message::Failed(format!("{error:#}")))?;
         }
         while sys::wait(-1).is_ok() {}
         stage.mark(number, "end")?;
+        stage.send(number, &Message::Took(began.elapsed()))?;
     }
     Ok(())
 }

@@ -111,6 +111,9 @@ fn run_batch(options: &Options, rig: &Rig, hooks: Hooks, id: &str, batch: &[&Cho
                 (one.case.verify)(&observed)
                     .map_err(|error| anyhow::anyhow!(format!("{error:#}").replace(&*folder, ".")))
             });
+            if options.verbose && result.is_ok() {
+                println!("ok   {hooks} {} in {:.2} s", one.name, run.took(number).as_secs_f32());
+            }
             results.push((one.name.clone(), result));
         }
         run.verify_as_a_whole(first.raises)
@@ -119,10 +122,8 @@ fn run_batch(options: &Options, rig: &Rig, hooks: Hooks, id: &str, batch: &[&Cho
     results.push((format!("the run that begins with {}", batch[0].name), whole));
 
     for (name, result) in &results {
-        match result {
-            Ok(()) if options.verbose => println!("ok   {hooks} {name}"),
-            Ok(()) => {}
-            Err(error) => println!("FAIL {hooks} {name}\n{}", abridge(&format!("{error:#}"))),
+        if let Err(error) = result {
+            println!("FAIL {hooks} {name}\n{}", abridge(&format!("{error:#}")));
         }
     }
     let mut groups: Vec<_> = batch.iter().map(|one| one.group.name).collect();

@@ -107,7 +107,10 @@ impl Guest {
             .args(board.split_whitespace())
             .args(["-initrd", "initrd", "-kernel"])
             .arg(vmlinuz)
-            .args(["-append", &format!("{terminals} quiet oops=panic panic=-1 {settings}")]);
+            .args([
+                "-append",
+                &format!("{terminals} quiet oops=panic sysctl.kernel.hung_task_panic=1 panic=-1 {settings}"),
+            ]);
         Ok(Boot { qemu: qemu.into(), scratch, kernel, command: command.join(" ") })
     }
 }

@@ -24,6 +24,7 @@ pub const CASES: &[Case] = crate::cases![
     two_addresses_of_a_name,
     asked_by_another_process,
     strangers_answer,
+    own_answer_from_the_resolvers_address,
     libc_both_families,
     libc_search_domains,
     libc_hosts_file,
@@ -192,6 +193,23 @@ fn strangers_answer(s: &Scene) -> Result<()> {
     let client = Client::start(s, 0)?;
     client.ask(STRANGER, "trusted.test")?;
     client.reach("127.0.2.1", |nameless| nameless)
+}
+
+/// In a network namespace of its own, a workload can be at any address.
+fn own_answer_from_the_resolvers_address(s: &Scene) -> Result<()> {
+    sys!(SYS_unshare, libc::CLONE_NEWNET)?;
+    crate::sys::run("ip link set lo up", &[])?;
+    let (address, question) = (port_53(CONFIGURED)?, question("forged.test"));
+    let (impostor, socket) = (UdpSocket::bind(address)?, UdpSocket::bind("127.0.2.3:0")?);
+    // The question as an answer, with one record that points back at its name.
+    let mut answer = [&question[..], &[0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, 127, 0, 2, 2]].concat();
+    (answer[2], answer[3], answer[7]) = (0x81, 0x80, 1);
+    let client = Client::start(s, 0)?;
+    s.does(connect(address).by_name(), || socket.send_to(&question, address))?;
+    s.expect(asked("forged.test"))?;
+    s.does(connect(socket.local_addr()?).by_name(), || impostor.send_to(&answer, socket.local_addr()?))?;
+    socket.recv(&mut [0; 512])?;
+    client.reach("127.0.2.2", |nameless| nameless)
 }
 
 fn libc_both_families(s: &Scene) -> Result<()> {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::TRUE;
 use crate::case::Case;
 use crate::diff;
-use crate::expected::{effect, exec};
+use crate::expected::{Expected, effect, exec};
 use crate::run::Observed;
 use crate::scene::Scene;
 use crate::sys::{Argument, NULL, c, execute, open, own};
@@ -39,9 +39,14 @@ fn write_script(name: &str, interpreter: &str) -> io::Result<()> {
     fs::set_permissions(name, Permissions::from_mode(0o755))
 }
 
+/// The interpreter opens the program by name, after the exec.
+fn interpreted(program: &str, interpreter: &str) -> Expected {
+    exec(program).marked("unverified").with(|facts| facts.interpreter = Some(interpreter.into()))
+}
+
 fn runs_script(s: &Scene, name: &str) -> Result<()> {
     s.start()?;
-    let expected = exec(name).args(&["x", "y"]).by_name().with(|facts| facts.interpreter = Some(TRUE.into()));
+    let expected = interpreted(name, TRUE).args(&["x", "y"]);
     s.runs(expected, || execute(format!("./{name}"), &[name, "x", "y"]))
 }
 
@@ -77,7 +82,7 @@ fn execveat(s: &Scene) -> Result<()> {
     let folder = own(sys!(SYS_dup, &open("bin", libc::O_PATH)?)?);
     s.start()?;
     s.runs(exec("bin/program"), || execute_at(&folder, "program", 0))?;
-    let script = exec("bin/script").by_name().with(|facts| facts.interpreter = Some(TRUE.into()));
+    let script = interpreted("bin/script", TRUE);
     s.runs(script, || execute_at(&folder, "script", 0))
 }
 
@@ -94,12 +99,11 @@ fn from_a_thread(s: &Scene) -> Result<()> {
     s.runs(exec(TRUE), || thread::spawn(|| execute(TRUE, &["true"])).join().unwrap_or(Ok(0)))
 }
 
-/// The kernel runs only the loader, so the program is known only from its argument.
 fn through_the_loader(s: &Scene) -> Result<()> {
     let maps = fs::read_to_string("/proc/self/maps")?;
     let loader = maps.split_whitespace().find(|word| word.contains("/ld-linux")).context("no loader is mapped")?;
     s.start()?;
-    let expected = exec(TRUE).args(&["x"]).marked("unverified").with(|facts| facts.interpreter = Some(loader.into()));
+    let expected = interpreted(TRUE, loader).args(&["x"]);
     s.runs(expected, || execute(loader, &["ld.so", TRUE, "x"]))
 }
 

@@ -55,6 +55,8 @@ fn everything(s: &Scene, mut ring: Ring) -> Result<()> {
     does(write("a"), opcode::Write::new(file, a.cast(), 1).build())?;
     does(attr("xattr", "a"), opcode::FSetXattr::new(file, c"trusted.note".as_ptr(), a.cast(), 1).build())?;
     does(truncate("old"), opening(c"old", O_WRONLY | libc::O_TRUNC).build())?;
+    let old = sys::open("old", O_WRONLY)?;
+    does(write("old"), opcode::Fallocate::new(Fd(old.as_raw_fd()), 100).build())?;
     does(read(".env"), opening(c".env", libc::O_RDONLY).build())?;
     does(rename("a", "sub/b"), opcode::RenameAt::new(HERE, a, sub, b).build())?;
     does(link("sub/b", "c"), opcode::LinkAt::new(sub, b, HERE, c).build())?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use super::TRUE;
 use crate::case::Case;
@@ -31,6 +31,8 @@ pub const CASES: &[Case] = crate::cases![
 ];
 
 pub const ESCAPE: &[Case] = crate::cases![leaving_the_cgroup => is_a_finding];
+
+pub const BORN_OUTSIDE: &[Case] = crate::cases![fork_into_a_cgroup => is_a_finding];
 
 pub fn leave_a_trace(s: &Scene, name: &str) -> Result<()> {
     s.does(create(name), || File::create(name))?;
@@ -127,9 +129,20 @@ fn cgroup_of_its_own(s: &Scene) -> Result<()> {
 }
 
 fn leaving_the_cgroup(s: &Scene) -> Result<()> {
-    let workload = cgroup_of_this_process()?;
     s.start()?;
-    move_into(s, &workload.parent().context("the workload's cgroup has no parent")?.join("outside"))
+    move_into(s, &cgroup_of_this_process()?.with_file_name("outside"))
+}
+
+fn fork_into_a_cgroup(s: &Scene) -> Result<()> {
+    const CLONE_INTO_CGROUP: usize = 1 << 33;
+    let outside = cgroup_of_this_process()?.with_file_name("outside");
+    fs::create_dir(&outside)?;
+    let outside = File::open(outside)?;
+    // The flags come first, then the exit signal at 4, and the cgroup last.
+    let arguments = [CLONE_INTO_CGROUP, 0, 0, 0, libc::SIGCHLD as usize, 0, 0, 0, 0, 0, outside.as_raw_fd() as usize];
+    s.start()?;
+    let fork = || sys!(SYS_clone3, arguments.as_ptr(), size_of_val(&arguments));
+    Ok(sys::wait(s.fork_by(fork, || leave_a_trace(s, "file"))?).map(drop)?)
 }
 
 fn is_a_finding(observed: &Observed) -> Result<()> {

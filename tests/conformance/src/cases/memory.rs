@@ -15,7 +15,7 @@ use super::exec::tells_arguments_apart;
 use crate::case::Case;
 use crate::expected::{connect, create, delete, exec, write};
 use crate::scene::Scene;
-use crate::sys::{self, NULL, own, put};
+use crate::sys::{self, Argument, NULL, own, put};
 
 pub const CASES: &[Case] = crate::cases![
     untouched_path,
@@ -23,6 +23,7 @@ pub const CASES: &[Case] = crate::cases![
     raced_write,
     raced_delete,
     raced_exec,
+    raced_argv => tells_arguments_apart,
     raced_connect,
     raced_datagram,
 ];
@@ -53,13 +54,18 @@ fn untouched_argv(s: &Scene) -> Result<()> {
 /// Calls `action` with the address of some bytes, while a thread flips them between two values that differ in one.
 fn racing(either: &[u8], or: &[u8], action: impl FnOnce(*const AtomicU8) -> Result<()>) -> Result<()> {
     let bytes: Vec<_> = either.iter().copied().map(AtomicU8::new).collect();
-    let is_over = AtomicBool::new(false);
+    let (has_begun, is_over) = (AtomicBool::new(false), AtomicBool::new(false));
     thread::scope(|scope| {
         scope.spawn(|| {
+            has_begun.store(true, Relaxed);
             for value in [either, or].iter().cycle().take_while(|_| !is_over.load(Relaxed)) {
                 bytes.iter().zip(*value).for_each(|(place, &byte)| place.store(byte, Relaxed));
             }
         });
+        // A thread that is still starting would race with nothing.
+        while !has_begun.load(Relaxed) {
+            thread::yield_now();
+        }
         let result = action(bytes.as_ptr());
         is_over.store(true, Relaxed);
         result
@@ -72,7 +78,7 @@ fn raced_write(s: &Scene) -> Result<()> {
     racing(b"a\0", b"b\0", |name| {
         for _ in 0..ROUNDS {
             let file = own(sys!(SYS_openat, AT_FDCWD, name, O_WRONLY)?);
-            let opened = fs::read_link(format!("/proc/self/fd/{}", sys::Argument::word(&file)))?;
+            let opened = fs::read_link(format!("/proc/self/fd/{}", file.word()))?;
             s.does(write(opened), || put(&file))?;
         }
         Ok(())
@@ -100,11 +106,27 @@ fn raced_exec(s: &Scene) -> Result<()> {
     symlink(FALSE, "b")?;
     s.start()?;
     for _ in 0..ROUNDS / 3 {
-        let argv = [sys::Argument::word(c"program"), NULL];
+        let argv = [c"program".word(), NULL];
         let pid =
             s.fork(|| racing(b"a\0", b"b\0", |name| Ok(sys!(SYS_execve, name, argv.as_ptr(), NULL).map(drop)?)))?;
         let ran = if sys::wait(pid)?.success() { TRUE } else { FALSE };
         s.expect(exec(ran).with(|facts| facts.pid = pid as u32))?;
+    }
+    Ok(())
+}
+
+/// The program's status tells what it was given.
+fn raced_argv(s: &Scene) -> Result<()> {
+    const TEST: &str = "/usr/bin/test";
+    s.start()?;
+    for _ in 0..ROUNDS / 3 {
+        let compare_with_a = |word: *const AtomicU8| {
+            let argv = [c"test".word(), c"a".word(), c"=".word(), word.word(), NULL];
+            Ok(sys!(SYS_execve, &sys::c(TEST), argv.as_ptr(), NULL).map(drop)?)
+        };
+        let pid = s.fork(|| racing(b"a\0", b"b\0", compare_with_a))?;
+        let given = if sys::wait(pid)?.success() { "a" } else { "b" };
+        s.expect(exec(TEST).args(&["a", "=", given]).with(|facts| facts.pid = pid as u32))?;
     }
     Ok(())
 }

@@ -7,13 +7,15 @@ use anyhow::Result;
 use libc::{AT_FDCWD, O_CREAT, O_WRONLY};
 
 use crate::case::Case;
-use crate::evidence::Hooks;
 use crate::expected::{create, delete, mounted, rename, write};
 use crate::scene::Scene;
 use crate::sys::{self, bind_mount, open, own, put, unshare_mounts};
 
 pub const CASES: &[Case] =
     crate::cases![mount_and_unmount, bound_folder, bound_file, by_descriptor, own_tmpfs, pivot, refused];
+
+/// An overlay cannot be the upper layer of another.
+pub const LAYERED: &[Case] = crate::cases![own_overlay];
 
 const OPEN_TREE_CLONE: u32 = 1;
 const MOVE_MOUNT_F_EMPTY_PATH: u32 = 4;
@@ -59,9 +61,7 @@ fn by_descriptor(s: &Scene) -> Result<()> {
     let tree = own(sys!(SYS_open_tree, AT_FDCWD, c"forbidden", OPEN_TREE_CLONE)?);
     s.does(write("forbidden/file"), || put(&own(sys!(SYS_openat, &tree, c"file", O_WRONLY)?)))?;
     let attach = || sys!(SYS_move_mount, &tree, c"", AT_FDCWD, c"view", MOVE_MOUNT_F_EMPTY_PATH);
-    // The `syscall` set leaves out what it would have to find behind the descriptor.
-    let expected = if s.hooks == Hooks::Vfs { mounted("view").of("forbidden") } else { mounted("view") };
-    s.does(expected, attach).map(drop)
+    s.does(mounted("view").of("forbidden"), attach).map(drop)
 }
 
 /// eyewit's view has no such file system, so its files are where the workload put them.
@@ -70,8 +70,19 @@ fn own_tmpfs(s: &Scene) -> Result<()> {
     unshare_mounts()?;
     sys::mount("none", "point", "tmpfs", "")?;
     s.start()?;
-    let file = s.does(create("point/new").or_marked("cut"), || open("point/new", O_WRONLY | O_CREAT))?;
-    s.does(write("point/new").or_marked("cut").through(&file), || put(&file)).map(drop)
+    let file = s.does(create("point/new").marked("later_mount"), || open("point/new", O_WRONLY | O_CREAT))?;
+    s.does(write("point/new").marked("later_mount").through(&file), || put(&file)).map(drop)
+}
+
+/// Each effect is reported once, and none for the layers.
+fn own_overlay(s: &Scene) -> Result<()> {
+    s.prepare(&["lower/file", "upper/", "work/", "point/"])?;
+    unshare_mounts()?;
+    sys::mount("none", "point", "overlay", "lowerdir=lower,upperdir=upper,workdir=work")?;
+    let file = open("point/file", O_WRONLY)?;
+    s.start()?;
+    s.does(write("point/file").marked("later_mount").through(&file), || put(&file))?;
+    s.does(create("point/new").marked("later_mount"), || open("point/new", O_WRONLY | O_CREAT)).map(drop)
 }
 
 fn pivot(s: &Scene) -> Result<()> {

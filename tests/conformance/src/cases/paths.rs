@@ -26,6 +26,8 @@ pub const CASES: &[Case] = crate::cases![
     hard_link,
 ];
 
+pub const BY_HANDLE: &[Case] = crate::cases![open_by_handle];
+
 fn symlink_to_a_file(s: &Scene) -> Result<()> {
     s.prepare(&["real/file"])?;
     symlink("real/file", "alias")?;
@@ -115,12 +117,12 @@ fn openat2(s: &Scene) -> Result<()> {
     Ok(())
 }
 
-/// The kernel calls a file with no name `#` and its inode's number, on overlayfs too since Linux 6.10.
+/// The kernel calls a file with no name `#` and its inode's number. Linux 6.1's overlayfs has no such files.
 fn tmpfile_then_linkat(s: &Scene) -> Result<()> {
     let file = match open(".", O_WRONLY | O_TMPFILE) {
         Err(error) if error.raw_os_error() == Some(libc::EOPNOTSUPP) => {
             s.start()?;
-            return crate::scene::fails_with(libc::EOPNOTSUPP, open(".", O_WRONLY | O_TMPFILE));
+            return s.tries(write(s.folder).refused(libc::EOPNOTSUPP), || open(".", O_WRONLY | O_TMPFILE));
         }
         file => file?,
     };
@@ -154,4 +156,16 @@ fn hard_link(s: &Scene) -> Result<()> {
         || sys!(SYS_linkat, AT_FDCWD, c"allowed/alias", AT_FDCWD, c"allowed/third", libc::AT_SYMLINK_FOLLOW);
     s.does(link("forbidden/file", "allowed/third"), following)?;
     Ok(())
+}
+
+fn open_by_handle(s: &Scene) -> Result<()> {
+    s.prepare(&["real/file"])?;
+    // The handle's first word says how much room follows its second.
+    let (mut handle, mut mount) = ([0u32; 34], 0);
+    handle[0] = 128;
+    sys!(SYS_name_to_handle_at, AT_FDCWD, c"real/file", handle.as_mut_ptr(), &raw mut mount, 0)?;
+    s.start()?;
+    let open = || sys!(SYS_open_by_handle_at, AT_FDCWD, handle.as_ptr(), O_WRONLY | libc::O_TRUNC).map(own);
+    let file = s.does(truncate("real/file"), open)?;
+    s.does(write("real/file"), || put(&file)).map(drop)
 }

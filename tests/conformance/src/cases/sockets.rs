@@ -30,6 +30,7 @@ pub const CASES: &[Case] = crate::cases![
     delegated,
 ];
 
+pub const MULTIPATH: &[Case] = crate::cases![multipath];
 pub const UNIX: &[Case] = crate::cases![stream, datagram, nobody_there];
 
 const HOST: &str = "127.0.8.1";
@@ -121,6 +122,13 @@ fn fast_open(s: &Scene) -> Result<()> {
     let second = socket(address, SOCK_STREAM)?;
     sys!(SYS_setsockopt, &second, libc::IPPROTO_TCP, libc::TCP_FASTOPEN_CONNECT, &raw const yes, 4)?;
     s.does(connect(address), || sys::connect(&second, address).and_then(|_| sys::put(&second))).map(drop)
+}
+
+fn multipath(s: &Scene) -> Result<()> {
+    let (_listener, address) = server(HOST)?;
+    let socket = sys::own(sys!(SYS_socket, libc::AF_INET, SOCK_STREAM, libc::IPPROTO_MPTCP)?);
+    s.start()?;
+    s.does(connect(address), || sys::connect(&socket, address)).map(drop)
 }
 
 fn datagram_without_connect(s: &Scene) -> Result<()> {
