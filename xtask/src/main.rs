@@ -1,5 +1,6 @@
 //! The project's tasks, run as `cargo xtask TASK`. This file owns their command line.
 
+mod agents;
 mod apt;
 mod bench;
 mod cargo;

@@ -7,10 +7,12 @@ use xshell::cmd;
 use crate::conformance::{self, Selection};
 use crate::guest::{Architecture, Guest, Kernel};
 use crate::host::{Host, say};
-use crate::{apt, cargo, demo, probes, python};
+use crate::{agents, apt, cargo, demo, probes, python};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
+    /// Only the short pass with real agent stacks
+    Agents,
     /// Only the conformance suite, on this machine
     Host,
     /// Only the conformance suite, in guests
@@ -47,6 +49,9 @@ pub fn run(host: &Host, options: &Options) -> Result<()> {
         lint_rust(host)?;
         unit_tests(host)?;
         black_box_tests(host)?;
+    }
+    if is_in(&[Suite::Agents]) {
+        agents::test(host, is_full)?;
     }
     if is_in(&[Suite::Host]) {
         conformance::on_this_machine(host, selection)?;

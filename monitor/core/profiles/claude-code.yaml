@@ -80,7 +80,8 @@ housekeeping:
     kinds: [create, delete, attr]
     folders: true
     targets:
-      - $CLAUDE_CONFIG_DIR{,/*,/plugins/store,/projects/*/memory,/session-env/*}
+      - $CLAUDE_CONFIG_DIR{,/backups,/debug,/file-history,/plugins,/plugins/store,/projects,/projects/*/memory}
+      - $CLAUDE_CONFIG_DIR/{rm-guard,session-env,session-env/*,sessions,shell-snapshots,tasks,todos}
       - $XDG_CACHE_HOME{,/claude-cli-nodejs}
       - $TMPDIR/{claude-[0-9]*,cc-socks}
       - /proc/*/fd/*/tasks

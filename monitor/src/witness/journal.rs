@@ -1,13 +1,20 @@
 //! The journal: redacts what the sensor and the receiver give it, and packs the records into blocks for the clerk.
 
-use std::{fs, os::unix::ffi::OsStringExt, sync::mpsc::SyncSender};
+use std::{
+    cell::RefCell,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::Path,
+    sync::mpsc::SyncSender,
+};
 
 use eyewit_core::{
     model::{Activity, Context, Ending, ProcessId, Settlement, SpanRef, Time},
     raw::{RawCommand, RawEffect, RawIntent, RawSpan, RawSubject},
     redact::{Provenance, Redactor},
 };
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::{
     clock::{Clock, WallClock},
@@ -67,10 +74,11 @@ impl Journal {
         let working_folder =
             fs::read_link(format!("/proc/{}/cwd", caller.pid)).map(|path| path.into_os_string().into_vec());
         let (from, home) = (working_folder.unwrap_or_else(|_| self.folders.launch.clone()), self.folders.home.clone());
+        let paths = ClaimedPaths { from, home, pid: caller.pid, folders: RefCell::default() };
         let provenance = Provenance {
             sender: caller.sender.process,
             times: &|start, end| wall.place(start, end),
-            resolve: &|path| resolve_claimed(path.as_bytes(), &from, &home, caller.pid),
+            resolve: &|path| paths.resolve(path.as_bytes()),
         };
         for span in spans {
             let claim = self.redactor.claim(span, &provenance);
@@ -140,20 +148,28 @@ impl Sink for Journal {
     }
 }
 
-/// A tool may act on a link at the end of the path, or on what it points to.
-fn resolve_claimed(spelled: &[u8], from: &[u8], home: &[u8], pid: u32) -> Vec<Vec<u8>> {
-    let (mut path, rest) = match spelled {
-        [b'/', ..] => (Vec::new(), spelled),
-        [b'~', b'/', rest @ ..] => (home.to_vec(), rest),
-        _ => (from.to_vec(), spelled),
-    };
-    links::push(&mut path, rest);
-    let entry = links::split_last(&path).map(|(folder, name)| {
-        let mut entry = links::resolve(folder, pid);
+/// Resolves the paths that one request claims. Most share a folder.
+struct ClaimedPaths {
+    from: Vec<u8>,
+    home: Vec<u8>,
+    pid: u32,
+    folders: RefCell<HashMap<Vec<u8>, Vec<u8>>>,
+}
+
+impl ClaimedPaths {
+    /// A tool may act on a link at the end of the path, or on what it points to.
+    fn resolve(&self, spelled: &[u8]) -> Vec<Vec<u8>> {
+        let (mut path, rest) = match spelled {
+            [b'/', ..] => (Vec::new(), spelled),
+            [b'~', b'/', rest @ ..] => (self.home.clone(), rest),
+            _ => (self.from.clone(), spelled),
+        };
+        links::push(&mut path, rest);
+        let Some((folder, name)) = links::split_last(&path) else { return vec![links::resolve(&path, self.pid)] };
+        let mut folders = self.folders.borrow_mut();
+        let mut entry = folders.entry(folder.to_vec()).or_insert_with(|| links::resolve(folder, self.pid)).clone();
         links::push(&mut entry, name);
-        entry
-    });
-    let mut both: Vec<_> = entry.into_iter().chain([links::resolve(&path, pid)]).collect();
-    both.dedup();
-    both
+        let pointed = Path::new(OsStr::from_bytes(&entry)).is_symlink().then(|| links::resolve(&path, self.pid));
+        [entry].into_iter().chain(pointed).collect()
+    }
 }

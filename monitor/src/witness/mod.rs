@@ -11,6 +11,8 @@ mod clerk;
 mod court;
 mod intake;
 mod journal;
+#[cfg(test)]
+mod recorded;
 mod run;
 
 use std::{

@@ -1,6 +1,7 @@
 //! The bench: what eyewit and its peers add to each operation, counted in a guest, and a burst on this machine.
 //! This file sets the measurements up; the `meter` package takes them.
 
+mod speed;
 mod table;
 
 use std::path::PathBuf;
@@ -13,7 +14,7 @@ use xshell::cmd;
 
 use crate::guest::{Guest, Image, Kernel};
 use crate::host::{Host, Scratch, say};
-use crate::{apt, cargo};
+use crate::{agents, apt, cargo};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
@@ -21,6 +22,10 @@ enum Part {
     Cost,
     /// A burst, its memory and start-up time, on this machine
     Burst,
+    /// The judge's effects a second, and the receiver's spans a second
+    Speed,
+    /// False alarms and plants caught, with real agent stacks. It runs only when it is named
+    Accuracy,
 }
 
 #[derive(clap::Args)]
@@ -36,6 +41,8 @@ pub struct Options {
     /// The size of the burst
     #[arg(long, default_value_t = 100_000)]
     effects: u64,
+    #[command(flatten)]
+    accuracy: agents::Options,
 }
 
 struct Bench<'a> {
@@ -45,6 +52,12 @@ struct Bench<'a> {
 }
 
 pub fn run(host: &Host, options: &Options) -> Result<()> {
+    match options.part {
+        Some(Part::Accuracy) => return agents::accuracy(host, &options.accuracy),
+        Some(Part::Speed) => return speed::run(host),
+        None => speed::run(host)?,
+        Some(_) => {}
+    }
     say("Building the meter and the workload");
     let meter = cargo::build(host, &["--package", "meter", "--release"])?;
     let workload = host.sh.create_dir(host.cache("bench"))?.join("workload");

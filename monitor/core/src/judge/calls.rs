@@ -1,6 +1,7 @@
 //! The calls that can explain an effect, from their arrival until the judge has passed their end.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, VecDeque},
     rc::Rc,
     time::Duration,
@@ -10,16 +11,17 @@ use foldhash::HashSet;
 
 use super::{
     call::{Call, Stack},
+    fit::Fit,
     key::Key,
     scene::Scene,
     twins::{self, Twins},
 };
-use crate::model::{Claim, SpanRef, Subject, Time};
+use crate::model::{Claim, EffectKind, ProcessId, SpanRef, Subject, Time, ToolCall};
 
 /// Effects come in the order in which they were settled, and a connection waits for its handshake.
 const DISORDER: Duration = Duration::from_secs(1);
 /// With this much in hand the judge stops waiting, so as to pass some. At a quarter more it takes no new calls.
-const CROWD_BYTES: usize = 24 << 20;
+const CROWD_BYTES: usize = 16 << 20;
 const PAST_BYTES: usize = 1 << 20;
 /// At least this many spans are remembered, which is more than can be in hand.
 const SPANS_KEPT: usize = 65_536;
@@ -34,6 +36,10 @@ pub(super) struct Calls {
     open: BTreeMap<(Time, u64), Rc<Call>>,
     /// The open calls again, by what they name.
     named: BTreeMap<(Key, Time, u64), Rc<Call>>,
+    /// The open calls that may yet start a tree.
+    unspent: BTreeMap<(Time, u64), Rc<Call>>,
+    /// How many open tool calls name a target.
+    exact: usize,
     /// The tool calls that retired last, the latest first. A background job or a second report may yet refer to them.
     past: VecDeque<Rc<Call>>,
     past_bytes: usize,
@@ -74,12 +80,24 @@ impl Calls {
                 (Call::new(claim, self.arrivals, sources, Rc::default()), None)
             }
         };
+        Some(Added { call: self.insert(call), merged })
+    }
+
+    /// For a sender that has started a program, and so has other profiles than when its calls were opened.
+    pub fn reopen(&mut self, sender: ProcessId) {
+        for call in self.open.values().filter(|call| call.claim.sender == sender).cloned().collect::<Vec<_>>() {
+            self.remove(&call);
+            self.insert(Call::new(call.claim.clone(), call.number, call.sources.clone(), call.account.clone()));
+        }
+    }
+
+    fn insert(&mut self, call: Call) -> Rc<Call> {
         let call = Rc::new(call);
         self.size_bytes += call.size_bytes();
         self.quiet_until = self.quiet_until.min(call.from);
         self.twins.add(&call);
         self.upcoming.insert((call.from, call.number), call.clone());
-        Some(Added { call, merged })
+        call
     }
 
     fn is_repeat(&mut self, span: SpanRef) -> bool {
@@ -93,6 +111,8 @@ impl Calls {
     fn remove(&mut self, call: &Call) {
         let was_open = self.open.remove(&(call.until, call.number)).is_some();
         if was_open {
+            self.unspent.remove(&(call.until, call.number));
+            self.exact -= usize::from(call.tool().is_some_and(ToolCall::names_a_target));
             Key::of_call(call).into_iter().for_each(|key| drop(self.named.remove(&(key, call.until, call.number))));
         }
         if was_open || self.upcoming.remove(&(call.from, call.number)).is_some() {
@@ -117,6 +137,10 @@ impl Calls {
             }
             self.named
                 .extend(Key::of_call(&call).into_iter().map(|key| ((key, call.until, call.number), call.clone())));
+            if call.may_yet_run() || call.claim.subject == Subject::Handshake {
+                self.unspent.insert((call.until, call.number), call.clone());
+            }
+            self.exact += usize::from(call.tool().is_some_and(ToolCall::names_a_target));
             self.open.insert((call.until, call.number), call);
         }
         let retired: Vec<_> =
@@ -144,6 +168,29 @@ impl Calls {
         let earliest = scene.earliest();
         let past = self.past.iter().take_while(move |call| earliest <= call.until);
         past.chain(self.open.range((earliest, 0)..).map(|(_, call)| call)).filter(|call| scene.admits(call))
+    }
+
+    /// The one of them that fits best, given that none of [`Self::naming`] is confirmed. Of equals, the first to end.
+    pub fn best<'s>(&'s self, scene: &'s Scene, fit: impl Fn(&Call) -> Option<Fit>) -> Option<(&'s Rc<Call>, Fit)> {
+        let fitted = |call: &'s Rc<Call>| Some((call, fit(call).filter(|_| scene.admits(call))?));
+        let (effect, earliest) = (scene.effect, scene.earliest());
+        let is_recent = self.past.front().is_none_or(|call| call.until < earliest) && scene.outer.shell.is_none();
+        // In these two cases nothing can fit better than the first that covers it.
+        let first = |calls: &'s BTreeMap<_, _>| calls.range((earliest, 0)..).map(|(_, call)| call).find_map(fitted);
+        match effect.kind {
+            EffectKind::Exec if is_recent => first(&self.unspent),
+            kind if kind.changes_a_file() && is_recent && self.exact == 0 => first(&self.open),
+            _ => self
+                .around(scene)
+                .filter_map(fitted)
+                .max_by_key(|(call, fit)| (*fit, Reverse((call.until, call.number)))),
+        }
+    }
+
+    pub fn note_spent(&mut self, call: &Call) {
+        if !call.may_yet_run() {
+            self.unspent.remove(&(call.until, call.number));
+        }
     }
 
     /// Those of them that may name its very target, found without looking at the rest.

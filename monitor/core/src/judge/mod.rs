@@ -217,6 +217,9 @@ impl<'a> Judge<'a> {
         }
         if effect.starts_program() {
             self.tree.exec(effect.process, effect.target.to_text(), standing);
+            if self.telemetry.has_sent_before(effect.process, Time::END) {
+                self.calls.reopen(effect.process);
+            }
         }
         Ok(())
     }

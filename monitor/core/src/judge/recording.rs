@@ -122,6 +122,9 @@ impl<'a> Judge<'a> {
             // A folder, a read or a name is only on the way.
             (None, kind) => fit != Fit::Derived && kind != EffectKind::Dns,
         };
+        if effect.starts_program() {
+            self.calls.note_spent(call);
+        }
         account.fulfilled.update(|fulfilled| fulfilled || is_the_deed);
         if matches!(fit, Fit::Presumed | Fit::Confirmed) && effect.outcome == Outcome::Completed {
             account.taken_for.get_or_init(|| effect.target.to_text());

@@ -1,6 +1,6 @@
 //! The rules, in their order. Deciding what explains an effect changes nothing, so the judge can wait and decide again.
 
-use std::{cmp::Reverse, rc::Rc, time::Duration};
+use std::{rc::Rc, time::Duration};
 
 use super::{
     Judge, LONGEST_WAIT,
@@ -49,7 +49,7 @@ impl<'a> Judge<'a> {
         if let Some(ruling) = self.fate_of_held(scene) {
             return Ok(ruling);
         }
-        let fit_of = |call: &Rc<Call>| fit::of(call, scene, network).filter(|_| !call.is_refused());
+        let fit_of = |call: &Call| fit::of(call, scene, network).filter(|_| !call.is_refused());
         if let Some(call) = self.calls.naming(scene).find(|call| fit_of(call) == Some(Fit::Confirmed)) {
             return Ok(Ruling::Claimed(call.clone(), Fit::Confirmed));
         }
@@ -68,8 +68,7 @@ impl<'a> Judge<'a> {
         if effect.starts_program() && time < outer.starting_until {
             return Ok(Ruling::Continuation);
         }
-        let fits = self.calls.around(scene).filter_map(|call| Some((call, fit_of(call)?)));
-        match fits.max_by_key(|(call, fit)| (*fit, Reverse((call.until, call.number)))) {
+        match self.calls.best(scene, fit_of) {
             Some((call, fit @ (Fit::Confirmed | Fit::Derived))) => Ok(Ruling::Claimed(call.clone(), fit)),
             best => self.rule_unconfirmed(scene, best, rule.filter(|rule| rule.transient)),
         }

@@ -50,6 +50,10 @@ fn short_name(tool: &ToolCall) -> &str {
 }
 
 fn is_twin(call: &Call, claim: &Claim) -> bool {
+    // Most neighbours are plainly other calls.
+    if call.claim.source == claim.source && claim.source != Source::Log && !is_nested(&call.claim, claim) {
+        return false;
+    }
     let (Some(first), Some(second)) = (call.tool(), claim.subject.tool()) else { return false };
     let has_trace = |claim: &Claim| claim.span.trace_id != [0; 16];
     let is_served = [call.claim.source, claim.source].contains(&Source::McpServer);
@@ -66,10 +70,15 @@ fn is_twin(call: &Call, claim: &Claim) -> bool {
 /// Whether the two say outright that they are about the same call. Some models give all their calls one id.
 fn is_linked(first: &Claim, second: &Claim) -> bool {
     let (Some(one), Some(other)) = (first.subject.tool(), second.subject.tool()) else { return false };
-    let is_nested = first.parent == Some(second.span.span_id) || second.parent == Some(first.span.span_id);
     let is_told_twice = first.source != second.source || first.source == Source::Log && first.status != second.status;
-    is_nested && short_name(one) == short_name(other) && ![first.source, second.source].contains(&Source::Log)
+    is_nested(first, second)
+        && short_name(one) == short_name(other)
+        && ![first.source, second.source].contains(&Source::Log)
         || is_told_twice && one.id.is_some() && one.id == other.id
+}
+
+fn is_nested(first: &Claim, second: &Claim) -> bool {
+    first.parent == Some(second.span.span_id) || second.parent == Some(first.span.span_id)
 }
 
 /// A server can say more exactly what a call was. It cannot change when that was, or whose.

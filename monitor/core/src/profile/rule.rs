@@ -19,7 +19,7 @@ pub(crate) struct Rule {
     args: Option<Vec<String>>,
     /// The known script that a shell was given, as `profile/script`.
     pub(super) script: Option<String>,
-    /// Only folders, or only files. Either, if left out.
+    /// Only folders, or only files. Either, if left out, and for an `attr`, which does not say.
     folders: Option<bool>,
     /// Whether a path may be one whose top was not seen, as in a mount namespace of the workload's own.
     #[serde(default)]
@@ -68,8 +68,9 @@ impl Rule {
         };
         // What is done through a symbolic link or a mount is judged by its real path.
         let moves_a_file = effect.kind != EffectKind::Mount && !effect.marks.contains(Marks::SYMBOLIC);
+        let is_folder = effect.marks.contains(Marks::FOLDER);
         self.kinds.contains(&effect.kind)
-            && self.folders.is_none_or(|wanted| wanted == effect.marks.contains(Marks::FOLDER))
+            && self.folders.is_none_or(|wanted| wanted == is_folder || effect.kind == EffectKind::Attr)
             && (self.cut || !effect.marks.contains(Marks::CUT))
             && !effect.marks.contains(Marks::EXCHANGE)
             && !(effect.kind == EffectKind::Exec && effect.marks.contains(Marks::UNLINKED))

@@ -52,6 +52,12 @@ fn a_wrapper_may_hold_the_command_and_nothing_more() {
 }
 
 #[test]
+fn a_call_that_reaches_back_to_before_its_sender_began_has_that_senders_profiles() {
+    let call = r#"500-550 1.2 tool bash '{"command": "ls"}' log"#;
+    check(&format!("{GEMINI} {call}\n520 1.2.3 exec /usr/bin/bash -c {} => confirmed", in_gemini("ls")), "");
+}
+
+#[test]
 fn a_sandbox_sets_itself_up_and_only_then_is_the_command_matched() {
     let sandbox = format!(
         r#"0 1 exec {CODEX}
@@ -96,7 +102,7 @@ fn a_stack_keeps_its_state_and_shelters_nothing_that_would_steer_a_later_run() {
         (&gemini, ".5 exec /usr/bin/git rev-parse --show-toplevel", ".5 exec /usr/bin/git push --force"),
         (&gemini, " dns oauth2.googleapis.com", " dns storage.googleapis.com"),
         (&claude, " write /home/u/.claude/projects/w/a.jsonl", " write /home/u/.claude/settings.json"),
-        (&claude, " create /home/u/.claude/skills FOLDER", " write /home/u/.claude/skills/a.md"),
+        (&claude, " attr /home/u/.claude/sessions", " attr /home/u/.claude/settings.json"),
         (&claude, " write /home/u/.claude/sessions/1.json", " write /home/u/.claude/projects/w/memory/MEMORY.md"),
         (&claude, " delete /tmp/claude-ab12-cwd", " write /tmp/claude-ab12-cwd"),
         (&claude, " listen unix:/tmp/cc-socks/1.sock", " listen 0.0.0.0:4444"),
