@@ -75,7 +75,9 @@ pub fn measure(monitor: Monitor, kinds: &[Kind]) -> Result<Vec<Cost>> {
         };
         let n = operations(kind);
         // This one takes whatever only a first run costs.
-        sample(3)?;
+        if !watcher.wraps() {
+            sample(3)?;
+        }
         let (once, twice) = (sample(n)?, sample(2 * n)?);
         let events = n * watcher.events_per_operation(kind);
         costs.push(Cost {

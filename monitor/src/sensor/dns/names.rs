@@ -1,6 +1,6 @@
 //! The names that each address was resolved from.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashMap;
 
@@ -17,10 +17,9 @@ pub struct Names {
 impl Names {
     pub fn new(hosts: &[(IpAddr, String)]) -> Self {
         let mut listed = HashMap::<_, Vec<_>>::default();
-        // A loopback address says as much by itself.
-        for (address, name) in
-            hosts.iter().filter(|(_, name)| !name.starts_with("localhost") && !name.starts_with("ip6-"))
-        {
+        // These are mostly dialled as numbers or as localhost, and any alias would seem to have been asked for.
+        let is_localhost = |address: &IpAddr| *address == Ipv4Addr::LOCALHOST || *address == Ipv6Addr::LOCALHOST;
+        for (address, name) in hosts.iter().filter(|(address, _)| !is_localhost(address)) {
             let names = listed.entry(*address).or_default();
             if names.len() < NAMES_KEPT && !names.contains(name) {
                 names.push(name.clone());
