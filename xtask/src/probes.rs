@@ -15,7 +15,8 @@ const OBJECT: &str = "monitor/src/sensor/probes.o";
 const FINGERPRINT: &str = "monitor/src/sensor/probes.sha256";
 
 const CARGO_FLAGS: &str = "--package eyewit-ebpf --bin probes --features probes --profile probes --target bpfel-unknown-none -Zbuild-std=core";
-const RUSTC_FLAGS: &str = "-Ctarget-cpu=v3 -Clink-arg=--btf";
+/// Without the last, each small run of zeros is written by a call that goes a byte at a time.
+const RUSTC_FLAGS: &str = "-Ctarget-cpu=v3 -Clink-arg=--btf -Clink-arg=--disable-expand-memcpy-in-order";
 /// The crates whose code ends up in the object, by the start of their names.
 const LINKED_CRATES: [&str; 4] = ["aya-ebpf", "aya-log-ebpf", "aya-log-common", "bytemuck"];
 

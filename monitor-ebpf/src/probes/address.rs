@@ -83,7 +83,7 @@ impl Draft {
 global! {
     /// What a Unix socket is bound to.
     pub fn add_unix(draft: &mut Draft, sock: Object) {
-        let path = Path::at(sock.member(Field::UnixPath));
+        let path = <Path>::at(sock.member(Field::UnixPath));
         if path.dentry.is_null() {
             let address: Object = sock.read(Field::UnixAddress);
             let length: u32 = address.read(Field::AddressLength);

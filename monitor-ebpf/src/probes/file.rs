@@ -90,6 +90,16 @@ impl<const TYPED: bool> File<TYPED> {
         Path::of(self.object)
     }
 
+    /// For the effects that come by the million.
+    #[inline(always)]
+    fn report(self, actor: &Actor, kind: Kind, errno: u8, known: u16) {
+        if TYPED {
+            report_at(actor, Path::<true>::of(self.object), kind, errno, known)
+        } else {
+            report(actor, &self.path(), kind, errno, known)
+        }
+    }
+
     /// What counts as doing the same again through this file. `destination` is 0 unless it sends datagrams.
     #[inline(always)]
     pub fn repeat(self, actor: &Actor, destination: u64) -> Repeat {
@@ -109,7 +119,7 @@ impl<const TYPED: bool> File<TYPED> {
             self.repeat(actor, 0).forget();
         }
         if mode & FMODE_CREATED != 0 {
-            return report(actor, &self.path(), Kind::Create, 0, known::IDENTITY);
+            return self.report(actor, Kind::Create, 0, known::IDENTITY);
         } else if truncated {
             return report(actor, &self.path(), Kind::Truncate, 0, AFTERWARDS);
         }
@@ -136,9 +146,11 @@ impl<const TYPED: bool> File<TYPED> {
         }
         repeat.note();
         // A mapping holds the file below an overlay, which newer kernels give a second path.
-        let has_two_paths = kernel::has(Field::BackingPath) && self.is_below_overlay();
-        let path = if has_two_paths { Path::at(self.object.member(Field::BackingPath)) } else { self.path() };
-        report(actor, &path, Kind::Write, errno, known);
+        if !TYPED && kernel::has(Field::BackingPath) && self.is_below_overlay() {
+            report(actor, &Path::at(self.object.member(Field::BackingPath)), Kind::Write, errno, known);
+        } else {
+            self.report(actor, Kind::Write, errno, known);
+        }
     }
 }
 
@@ -155,12 +167,17 @@ pub fn report_mapping(actor: &Actor, mapping: Object) {
 
 global! {
     pub fn report(actor: &Actor, path: &Path, kind: Kind, errno: u8, known: u16) {
-        if !walk::is_internal(path.mount)
-            && let Some(mut draft) = Draft::take(actor, errno)
-        {
-            draft.begin_file(kind, *path, known);
-            draft.submit();
-        }
+        report_at(actor, *path, kind, errno, known);
+    }
+}
+
+#[inline(always)]
+fn report_at<const TYPED: bool>(actor: &Actor, path: Path<TYPED>, kind: Kind, errno: u8, known: u16) {
+    if !walk::is_internal(path.mount)
+        && let Some(mut draft) = Draft::take(actor, errno)
+    {
+        draft.begin_file(kind, path, known);
+        draft.submit();
     }
 }
 
@@ -190,13 +207,13 @@ fn find(descriptor: i32) -> Object {
 
 /// The state of the file that a dentry names. Nothing is known if it names none.
 #[inline(always)]
-pub fn state(dentry: Object, known: u16) -> FileState {
-    let inode: Object = dentry.read(Field::DentryInode);
+pub fn state<const TYPED: bool>(dentry: Object, known: u16) -> FileState {
+    let inode: Object = dentry.get::<TYPED, _>(Field::DentryInode);
     FileState {
-        inode: inode.read(Field::InodeNumber),
-        size: if known & known::SIZE != 0 { inode.read(Field::InodeSize) } else { 0 },
-        device: inode.read::<Object>(Field::InodeSuperblock).read(Field::SuperblockDevice),
-        mode: inode.read(Field::InodeMode),
+        inode: inode.get::<TYPED, _>(Field::InodeNumber),
+        size: if known & known::SIZE != 0 { inode.get::<TYPED, _>(Field::InodeSize) } else { 0 },
+        device: inode.get::<TYPED, Object>(Field::InodeSuperblock).get::<TYPED, _>(Field::SuperblockDevice),
+        mode: inode.get::<TYPED, _>(Field::InodeMode),
         known: if inode.is_null() { 0 } else { known },
     }
 }
@@ -204,10 +221,10 @@ pub fn state(dentry: Object, known: u16) -> FileState {
 impl Draft {
     /// Begins a record whose target is a file that exists.
     #[inline(always)]
-    pub fn begin_file(&mut self, kind: Kind, path: Path, known: u16) {
+    pub fn begin_file<const TYPED: bool>(&mut self, kind: Kind, path: Path<TYPED>, known: u16) {
         self.begin_place(kind, path);
         self.mark(if path.is_unlinked() { mark::UNLINKED } else { 0 });
-        self.set_file(state(path.dentry, known));
+        self.set_file(state::<TYPED>(path.dentry, known));
     }
 
     #[inline(always)]

@@ -105,10 +105,10 @@ fn report_exec(actor: &Actor, program: Object) -> Option<bool> {
     let length = memory.load::<u64>(Field::MemoryArgvEnd) - start;
     kernel::repeat((ARGV_BYTES / PATH_BYTES) as u32, send_argv, &mut Argv { draft: &mut draft, start, length });
 
-    let path = Path::of(program.load(Field::BinprmFile));
+    let path = <Path>::of(program.load(Field::BinprmFile));
     if path.is_anonymous() {
         draft.begin(Kind::Exec, mark::ANONYMOUS);
-        draft.push_name(path.dentry);
+        draft.push_name::<false>(path.dentry);
         draft.end_part(part::TARGET_WALK);
     } else {
         draft.begin_file(Kind::Exec, path, known::ALL);

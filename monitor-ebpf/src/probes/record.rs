@@ -57,8 +57,17 @@ pub struct Taken(&'static mut Draft);
 #[inline(always)]
 pub fn header(actor: &Actor, kind: Kind, detail: u64) -> Header {
     let Actor { process, pid, marks, .. } = *actor;
-    let (time_ns, file) = (kernel::now_ns(), FileState::zeroed());
-    Header { time_ns, process, detail, pid, kind, errno: 0, marks, parts: [0; 4], file }
+    Header {
+        time_ns: kernel::now_ns(),
+        process,
+        detail,
+        pid,
+        kind,
+        errno: 0,
+        marks,
+        parts: [0; 4],
+        file: FileState::zeroed(),
+    }
 }
 
 /// Stirs a word into a hash, under a key that the workload does not know, so that it cannot make two things look alike.
@@ -125,6 +134,14 @@ impl Draft {
         // SAFETY: there are `PATH_BYTES` of room after `end`, and maps take unaligned stores.
         unsafe { self.end().cast::<T>().write(value) };
         self.length += size_of::<T>();
+    }
+
+    /// Adds the first bytes of some words.
+    #[inline(always)]
+    pub fn push_start<const WORDS: usize>(&mut self, words: [u64; WORDS], bytes: u32) {
+        // SAFETY: as for `push`.
+        unsafe { self.end().cast::<[u64; WORDS]>().write(words) };
+        self.length += bytes as usize;
     }
 
     /// Copies up to `PATH_BYTES`. Returns whether it could.

@@ -5,7 +5,10 @@ use eyewit_ebpf::{
     sieve::{self, HEAD_BYTES, Mesh, Sieve, TAIL_BYTES},
 };
 
-use crate::kernel::{self, AGAIN, DONE, Object, opaque};
+use crate::{
+    kernel::{self, AGAIN, DONE, Object, opaque},
+    walk::SHORT_NAME_BYTES,
+};
 
 #[unsafe(no_mangle)]
 static SIEVE: Sieve = [0; _];
@@ -14,8 +17,6 @@ static SIEVE: Sieve = [0; _];
 #[unsafe(no_mangle)]
 static MESHES: u8 = 0;
 
-/// A name shorter than this is kept in its dentry, on every kernel.
-const SHORT_NAME_BYTES: u32 = 32;
 /// A file below more folders than this passes.
 const DEEPEST: u32 = 256;
 

@@ -93,7 +93,7 @@ impl Socket {
     pub fn report_bind(self, actor: &Actor, to: Given, errno: u8) -> Option<()> {
         let is_unix = self.family == AF_UNIX;
         if is_unix && errno == 0 {
-            let path = Path::at(self.sock.member(Field::UnixPath));
+            let path = <Path>::at(self.sock.member(Field::UnixPath));
             if !path.dentry.is_null() {
                 file::report(actor, &path, Kind::Create, 0, known::IDENTITY);
             }

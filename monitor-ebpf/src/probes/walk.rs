@@ -4,7 +4,7 @@
 //! chroot, or a bind mount of the workload's own making, disguises nothing.
 
 use aya_ebpf::{macros::map, maps::HashMap};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use eyewit_ebpf::{
     layout::Field,
     record::{Anchor, Kind, PATH_BYTES, mark, part},
@@ -19,27 +19,19 @@ use crate::{
 #[map]
 static DEVICES: HashMap<u32, u8> = HashMap::with_max_entries(1, 0);
 
-/// A `struct path`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Path {
+/// A `struct path`. `TYPED` says whether the verifier knows its objects' types, which makes them far cheaper to read.
+#[derive(Clone, Copy)]
+pub struct Path<const TYPED: bool = false> {
     pub mount: Object,
     pub dentry: Object,
 }
 
-/// A `struct qstr`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Name {
-    hash: u32,
-    length: u32,
-    text: u64,
-}
+/// A name shorter than this is kept in its dentry, on every kernel.
+pub const SHORT_NAME_BYTES: u32 = 32;
 
-/// How far a walk has come. It lives in the draft, where the verifier does not try to follow its values.
+/// What a walk has found. It lives in the draft, where the verifier does not try to follow its values.
 #[repr(C)]
 pub struct Cursor {
-    dentry: Object,
     /// A `struct mount`.
     mount: Object,
     mount_root: Object,
@@ -48,15 +40,25 @@ pub struct Cursor {
     arrived: bool,
 }
 
-impl Path {
+struct Walker<'a> {
+    draft: &'a mut Draft,
+    dentry: Object,
+}
+
+impl<const TYPED: bool> Path<TYPED> {
     #[inline(always)]
     pub fn at(path: Object) -> Self {
-        path.value()
+        let [mount, dentry] = if TYPED { [path.load_at(0), path.load_at(8)] } else { path.value() };
+        Self { mount, dentry }
     }
 
     #[inline(always)]
     pub fn of(file: Object) -> Self {
-        Self::at(file.member(Field::FilePath))
+        if TYPED {
+            Self { mount: file.load(Field::FileMount), dentry: file.load(Field::FileDentry) }
+        } else {
+            Self::at(file.member(Field::FilePath))
+        }
     }
 
     /// Another name on the same mount.
@@ -65,6 +67,15 @@ impl Path {
         Self { dentry, ..self }
     }
 
+    #[inline(always)]
+    pub fn is_unlinked(self) -> bool {
+        // The root of a file system is in no hash table either.
+        self.dentry.get::<TYPED, Object>(Field::DentryHashed).is_null()
+            && self.dentry.get::<TYPED, Object>(Field::DentryParent) != self.dentry
+    }
+}
+
+impl Path {
     /// Where its mount is attached, if it is the top of one.
     #[inline(always)]
     pub fn mount_point(self) -> Self {
@@ -76,13 +87,6 @@ impl Path {
             mount: mount.read::<Object>(Field::MountParent).member(Field::MountPublic),
             dentry: mount.read(Field::MountPoint),
         }
-    }
-
-    #[inline(always)]
-    pub fn is_unlinked(self) -> bool {
-        // The root of a file system is in no hash table either.
-        self.dentry.read::<Object>(Field::DentryHashed).is_null()
-            && self.dentry.read::<Object>(Field::DentryParent) != self.dentry
     }
 
     /// Whether it is a memfd or the like, which the kernel names by a function and not by a path.
@@ -103,27 +107,30 @@ pub fn is_internal(mount: Object) -> bool {
 
 impl Cursor {
     #[inline(always)]
-    fn enter(&mut self, mount: Object, dentry: Object) {
-        *self = Self {
-            dentry,
-            mount,
-            mount_root: mount.read(Field::MountRoot),
-            length_at_mount_root: usize::MAX,
-            arrived: false,
-        };
+    fn enter<const TYPED: bool>(&mut self, mount: Object) {
+        let mount_root = if TYPED { Object::NULL } else { mount.read(Field::MountRoot) };
+        *self = Self { mount, mount_root, length_at_mount_root: usize::MAX, arrived: false };
     }
 }
 
 impl Draft {
     /// Adds the walk of `path`. The caller ends the part.
     #[inline(always)]
-    pub fn walk(&mut self, path: Path) {
-        walk(self, path.mount, path.dentry);
+    pub fn walk<const TYPED: bool>(&mut self, path: Path<TYPED>) {
+        if !TYPED {
+            return walk(self, path.mount, path.dentry);
+        }
+        let length = self.length;
+        if !climb::<true>(self, path.mount, path.dentry) {
+            // Only an untyped walk can go on past a mount.
+            self.length = length;
+            walk(self, path.mount.untyped(), path.dentry.untyped());
+        }
     }
 
     /// Begins a record whose target is a place, whether or not a file is there.
     #[inline(always)]
-    pub fn begin_place(&mut self, kind: Kind, path: Path) {
+    pub fn begin_place<const TYPED: bool>(&mut self, kind: Kind, path: Path<TYPED>) {
         self.begin(kind, 0);
         self.walk(path);
         self.end_part(part::TARGET_WALK);
@@ -142,41 +149,56 @@ impl Draft {
 
     /// Adds one component.
     #[inline(always)]
-    pub fn push_name(&mut self, dentry: Object) -> bool {
-        let name: Name = dentry.read(Field::DentryName);
-        let fits = self.part_length() + (name.length as usize) < PATH_BYTES;
-        let copied = fits && self.copy(Memory::Kernel, name.text, name.length as usize);
-        if copied {
-            self.push(b'/');
+    pub fn push_name<const TYPED: bool>(&mut self, dentry: Object) -> bool {
+        let length: u32 = dentry.get::<TYPED, _>(Field::DentryNameLength);
+        if self.part_length() + length as usize >= PATH_BYTES {
+            return false;
         }
-        copied
+        if TYPED && length < SHORT_NAME_BYTES {
+            let word = |index: u64| dentry.load_at::<u64>(kernel::offset(Field::DentryShortName) + 8 * index);
+            if length <= 16 {
+                self.push_start([word(0), word(1)], length)
+            } else {
+                self.push_start([word(0), word(1), word(2), word(3)], length)
+            }
+        } else if !self.copy(Memory::Kernel, dentry.read(Field::DentryNameText), length as usize) {
+            return false;
+        }
+        self.push(b'/');
+        true
     }
 }
 
 global! {
     fn walk(draft: &mut Draft, public_mount: Object, dentry: Object) {
-        let mut draft = draft;
-        draft.cursor.enter(public_mount.container(Field::MountPublic), dentry);
-        kernel::repeat(PATH_BYTES as u32, step, &mut draft);
-        if !draft.cursor.arrived {
+        if !climb::<false>(draft, public_mount, dentry) {
             draft.mark(mark::CUT);
             draft.push(Anchor::zeroed());
         }
     }
 }
 
-extern "C" fn step(_: u64, draft: &mut &mut Draft) -> u64 {
-    let Cursor { dentry, mount, mount_root, .. } = draft.cursor;
-    if dentry == mount_root {
+/// Returns whether it came to a file system of the starting view.
+#[inline(always)]
+fn climb<const TYPED: bool>(draft: &mut Draft, public_mount: Object, dentry: Object) -> bool {
+    draft.cursor.enter::<TYPED>(public_mount.container(Field::MountPublic));
+    kernel::repeat(PATH_BYTES as u32, step::<TYPED>, &mut Walker { draft, dentry });
+    draft.cursor.arrived
+}
+
+extern "C" fn step<const TYPED: bool>(_: u64, walker: &mut Walker) -> u64 {
+    let (draft, dentry) = (&mut *walker.draft, walker.dentry);
+    if !TYPED && dentry == draft.cursor.mount_root {
         draft.cursor.length_at_mount_root = draft.length;
     }
-    let parent: Object = dentry.read(Field::DentryParent);
+    let parent: Object = dentry.get::<TYPED, _>(Field::DentryParent);
     if parent != dentry {
-        draft.cursor.dentry = parent;
-        return if draft.push_name(dentry) { AGAIN } else { DONE };
+        walker.dentry = parent;
+        return if draft.push_name::<TYPED>(dentry) { AGAIN } else { DONE };
     }
 
-    let device: u32 = dentry.read::<Object>(Field::DentrySuperblock).read(Field::SuperblockDevice);
+    let mount = draft.cursor.mount;
+    let device: u32 = dentry.get::<TYPED, Object>(Field::DentrySuperblock).get::<TYPED, _>(Field::SuperblockDevice);
     if DEVICES.get_ptr(device).is_some() {
         draft.push(Anchor { device, mount_id: mount.read(Field::MountId) });
         draft.cursor.arrived = true;
@@ -185,11 +207,12 @@ extern "C" fn step(_: u64, draft: &mut &mut Draft) -> u64 {
 
     // This file system was mounted later, so it is told by where it is mounted.
     let parent_mount: Object = mount.read(Field::MountParent);
-    if parent_mount == mount || draft.cursor.length_at_mount_root > draft.length {
+    if TYPED || parent_mount == mount || draft.cursor.length_at_mount_root > draft.length {
         return DONE;
     }
     draft.mark(mark::LATER_MOUNT);
     draft.length = draft.cursor.length_at_mount_root;
-    draft.cursor.enter(parent_mount, mount.read(Field::MountPoint));
+    draft.cursor.enter::<TYPED>(parent_mount);
+    walker.dentry = mount.read(Field::MountPoint);
     AGAIN
 }

@@ -7,7 +7,7 @@ mod run;
 mod store;
 
 pub use self::{
-    block::{Block, Contents, Draft, Stream},
+    block::{Activities, Block, Draft, Stream},
     keys::pseudonym_key,
     places::{Access, Place, Places},
     run::{Run, Witnessed},

@@ -1,6 +1,12 @@
 //! One stored run, read back: each effect joined with its process and its verdict.
 
-use std::{collections::BTreeMap, iter, rc::Rc};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, VecDeque},
+    iter,
+    ops::Range,
+    rc::Rc,
+};
 
 use anyhow::{Context as _, Result};
 use eyewit_core::model::{
@@ -9,9 +15,9 @@ use eyewit_core::model::{
 };
 use foldhash::HashMap;
 
-use super::{Store, Stream};
+use super::{Store, Stream, block::Contents};
 
-const PENDING: Case = Case { verdict: Verdict::Pending, call: None, rule: None, finding: None };
+static PENDING: Case = Case { verdict: Verdict::Pending, call: None, rule: None, finding: None };
 /// More than the judge makes of one call. A workload that reuses its ids could make a loop of them.
 const MOST_MERGES: usize = 16;
 
@@ -103,37 +109,78 @@ impl<'a> Run<'a> {
     }
 
     pub fn each_effect(&self, mut visit: impl FnMut(&Witnessed) -> Result<()>) -> Result<()> {
-        let pending = PENDING;
-        let case_of =
-            |(count, id): &(u32, CaseId)| iter::repeat_n(self.cases.get(id).unwrap_or(&pending), *count as usize);
-        let mut cases = self.stretches.iter().flat_map(case_of);
+        let mut cases = self.stretches().flat_map(|(count, _, case)| iter::repeat_n(case, count as usize));
         let (mut processes, unknown) = (HashMap::<ProcessId, Process>::default(), Process::default());
         let (mut cursor, mut number) = (0, 0);
-        while let Some(mut block) = self.store.next_block(self.id, Stream::Activity, &mut cursor)? {
-            while let Some((time, activity, next)) = block.peek()? {
-                match activity {
+        while let Some(mut block) =
+            self.store.next_block(self.id, Stream::Activity, &mut cursor)?.map(Contents::activities)
+        {
+            while let Some((time, activity)) = block.peek()? {
+                match *activity {
                     Activity::Fork { process, parent, pid } => {
                         let parent = parent.and_then(|parent| processes.get(&parent)).unwrap_or(&unknown);
                         processes.insert(process, Process { pid, ppid: parent.pid, program: parent.program.clone() });
                     }
                     Activity::Exit { process } => drop(processes.remove(&process)),
                     Activity::Gap(_) | Activity::Escape { .. } => {}
-                    Activity::Effect(mut effect) => {
-                        if let Some(settlement) = self.settlements.get(&number) {
-                            (effect.outcome, effect.errno) = (settlement.outcome, settlement.errno);
-                        }
+                    Activity::Effect(ref effect) => {
                         if let Some(process) = processes.get_mut(&effect.process).filter(|_| effect.starts_program()) {
                             process.program = Rc::new(effect.target.to_text());
                         }
                         let Process { pid, ppid, ref program } = *processes.get(&effect.process).unwrap_or(&unknown);
-                        let case = cases.next().unwrap_or(&pending);
-                        visit(&Witnessed { number, time, effect: &effect, pid, ppid, program, case })?;
+                        let (effect, case) = (&self.settled(number, effect), cases.next().unwrap_or(&PENDING));
+                        visit(&Witnessed { number, time, effect, pid, ppid, program, case })?;
                         number += 1;
                     }
                 }
-                block.advance(next);
+                block.advance();
             }
         }
         Ok(())
+    }
+
+    /// Visits the first `most` effects of each case, with their numbers, and opens only the blocks that hold those.
+    /// Returns each case, with how many effects it has in all.
+    pub fn sample(&self, most: u64, mut visit: impl FnMut(u64, &Effect, &Case)) -> Result<Vec<(&Case, u64)>> {
+        let (mut totals, mut wanted, mut start) = (BTreeMap::new(), VecDeque::new(), 0);
+        for (count, CaseId(id), case) in self.stretches() {
+            let (_, total) = totals.entry(id).or_insert((case, 0));
+            wanted.extend((*total < most).then(|| (start..start + count.min(most - *total), case)));
+            (*total, start) = (*total + count, start + count);
+        }
+        let mut end = 0;
+        for (mut cursor, effects) in self.store.activity_blocks(self.id)? {
+            let mut number = end;
+            end += u64::from(effects);
+            let is_wanted =
+                |wanted: &VecDeque<(Range<u64>, _)>| wanted.front().is_some_and(|(range, _)| range.start < end);
+            let block = is_wanted(&wanted).then(|| self.store.next_block(self.id, Stream::Activity, &mut cursor));
+            let mut block = block.transpose()?.flatten().map(Contents::activities).unwrap_or_default();
+            while is_wanted(&wanted)
+                && let Some((_, activity)) = block.peek()?
+            {
+                if let Activity::Effect(effect) = activity {
+                    if let Some((_, case)) = wanted.front().filter(|(range, _)| range.contains(&number)) {
+                        visit(number, &self.settled(number, effect), case);
+                    }
+                    number += 1;
+                    wanted.pop_front_if(|(range, _)| range.end <= number);
+                }
+                block.advance();
+            }
+        }
+        Ok(totals.into_values().collect())
+    }
+
+    fn stretches(&self) -> impl Iterator<Item = (u64, CaseId, &Case)> {
+        self.stretches.iter().map(|&(count, id)| (count.into(), id, self.cases.get(&id).unwrap_or(&PENDING)))
+    }
+
+    /// With the outcome of a handshake that ended after the effect was stored.
+    fn settled<'e>(&self, number: u64, effect: &'e Effect<'static>) -> Cow<'e, Effect<'static>> {
+        match self.settlements.get(&number) {
+            Some(&Settlement { outcome, errno, .. }) => Cow::Owned(Effect { outcome, errno, ..effect.clone() }),
+            None => Cow::Borrowed(effect),
+        }
     }
 }

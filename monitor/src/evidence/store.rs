@@ -1,4 +1,4 @@
-//! The SQLite file. It holds opaque blocks in one order, and beside them only ids and times.
+//! The SQLite file. It holds opaque blocks in one order, and beside them only ids, times and counts.
 
 use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
 
@@ -34,6 +34,7 @@ const SCHEMA: &str = "
         format    INTEGER NOT NULL,
         earliest  INTEGER NOT NULL,
         latest    INTEGER NOT NULL,
+        effects   INTEGER NOT NULL,
         chain     BLOB NOT NULL,
         body      BLOB NOT NULL
     ) STRICT;
@@ -108,17 +109,19 @@ impl Store {
         insert.execute(params![run.id.0, run.tenant, run.started.0 as i64])?;
         let mut last = transaction.prepare_cached("SELECT chain FROM blocks ORDER BY sequence DESC LIMIT 1")?;
         let mut chain: [u8; 32] = last.query_row([], |row| row.get(0)).optional()?.unwrap_or_default();
-        insert = transaction.prepare_cached("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        insert = transaction.prepare_cached("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (block, body) in blocks.iter().zip(bodies) {
             let (stream, earliest, latest) = (block.stream, block.earliest.0 as i64, block.latest.0 as i64);
-            let columns = (run.id.0, stream as u8, &run.tenant, stream.retention(), FORMAT, earliest, latest);
+            let columns =
+                (run.id.0, stream as u8, &run.tenant, stream.retention(), FORMAT, earliest, latest, block.effects);
             chain = Sha256::new_with_prefix(chain)
                 .chain_update(postcard::to_stdvec(&columns)?)
                 .chain_update(&body)
                 .finalize()
                 .into();
-            insert
-                .execute(params![columns.0, columns.1, columns.2, columns.3, FORMAT, earliest, latest, chain, body])?;
+            insert.execute(params![
+                columns.0, columns.1, columns.2, columns.3, FORMAT, earliest, latest, columns.7, chain, body
+            ])?;
         }
         drop((insert, last));
         Ok(transaction.commit()?)
@@ -146,6 +149,15 @@ impl Store {
         Ok(Time(latest as u64))
     }
 
+    /// For each block of a run's activity, the cursor that is just before it, and how many effects it has.
+    pub fn activity_blocks(&self, run: RunId) -> Result<Vec<(i64, u32)>> {
+        let mut select = self
+            .connection
+            .prepare("SELECT sequence - 1, effects FROM blocks WHERE run = ? AND stream = ? ORDER BY sequence")?;
+        let rows = select.query_map(params![run.0, Stream::Activity as u8], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
     /// The stream's next block. `cursor` starts at 0, and is moved past the block.
     pub fn next_block(&self, run: RunId, stream: Stream, cursor: &mut i64) -> Result<Option<Contents>> {
         let mut select = self.connection.prepare_cached(
@@ -157,7 +169,7 @@ impl Store {
         *cursor = sequence;
         let size = zstd::zstd_safe::get_frame_content_size(&body).ok().flatten().unwrap_or(0) as usize;
         let bytes = zstd::bulk::decompress(&body, size.min(LARGEST_BLOCK_BYTES));
-        Ok(Some(Contents::new(bytes.with_context(|| format!("block {sequence} of the evidence is damaged"))?)))
+        Ok(Some(Contents(bytes.with_context(|| format!("block {sequence} of the evidence is damaged"))?)))
     }
 
     /// Visits all of a stream's records.

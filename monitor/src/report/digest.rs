@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use eyewit_core::model::{Context, EffectKind, FindingKind, Marks, Outcome, SpanRef, Subject, Target, Time, Verdict};
+use eyewit_core::model::{
+    Case, Context, Effect, EffectKind, FindingKind, Marks, Outcome, SpanRef, Subject, Target, Time, Verdict,
+};
 use foldhash::{HashMap, HashSet};
 
 use super::AsTyped;
-use crate::evidence::{Run, Witnessed};
+use crate::evidence::Run;
 
 /// Calls past this many are shown only if a finding names them.
 const CALLS_SHOWN: usize = 100;
 const ITEMS_SHOWN: usize = 4;
+/// Of the effects that share a call and a verdict. Reading a whole build back would add nothing to its few lines.
+const EFFECTS_READ: u64 = 1000;
 /// A span that is sent again after this many other calls is counted twice.
 const REPEATS_NOTICED: usize = 65_536;
 
@@ -25,9 +29,8 @@ pub struct Digest {
     pub lacks_arguments: bool,
     /// What happened outside any tool call, and is not explained.
     pub outside: Deeds,
+    pub unread_outside: u64,
     pub verdicts: BTreeMap<Verdict, u64>,
-    /// Those of all effects together.
-    pub marks: Marks,
 }
 
 pub struct Call {
@@ -36,6 +39,8 @@ pub struct Call {
     /// What its arguments name.
     pub said: String,
     pub deeds: Deeds,
+    /// Effects that are in no line of `deeds`.
+    pub unread: u64,
     pub is_phantom: bool,
 }
 
@@ -96,6 +101,7 @@ impl Digest {
                         tool: tool.name.to_string(),
                         said,
                         deeds,
+                        unread: 0,
                         is_phantom,
                     });
                     digest.calls.len() - 1
@@ -106,23 +112,27 @@ impl Digest {
                 }
             }
         })?;
-        run.each_effect(|seen| {
-            let verdict = seen.case.verdict;
-            *digest.verdicts.entry(verdict).or_default() += 1;
-            if seen.effect.outcome == Outcome::Completed {
-                digest.marks |= seen.effect.marks;
-            }
-            let deeds = match &seen.case.call {
-                Some(call) => positions.get(&run.call_of(call.span)).map(|&position| &mut digest.calls[position].deeds),
-                None => (verdict != Verdict::Ambient).then_some(&mut digest.outside),
+        let position = |case: &Case| case.call.as_ref().map(|call| positions.get(&run.call_of(call.span)).copied());
+        let totals = run.sample(EFFECTS_READ, |number, effect, case| {
+            let deeds = match position(case) {
+                Some(position) => position.map(|position| &mut digest.calls[position].deeds),
+                None => (case.verdict != Verdict::Ambient).then_some(&mut digest.outside),
             };
             // Nearly every program asks for a name service that is not there.
-            let is_noise = seen.effect.errno == libc::ENOENT as u8 && matches!(seen.effect.target, Target::Unix(_));
+            let is_noise = effect.errno == libc::ENOENT as u8 && matches!(effect.target, Target::Unix(_));
             if let Some(deeds) = deeds.filter(|_| !is_noise) {
-                note(deeds, seen, &run.launch.folder, as_typed);
+                note(deeds, effect, case.verdict, &run.launch.folder, as_typed.execs.get(&number));
             }
-            Ok(())
         })?;
+        for (case, total) in totals {
+            *digest.verdicts.entry(case.verdict).or_default() += total;
+            let unread = total.saturating_sub(EFFECTS_READ);
+            match position(case) {
+                Some(Some(position)) => digest.calls[position].unread += unread,
+                None if case.verdict != Verdict::Ambient => digest.unread_outside += unread,
+                _ => {}
+            }
+        }
         let covers = |call: &Call| call.deeds.keys().any(|heading| heading.verdict == Verdict::Covered);
         digest.lacks_arguments = digest.calls.iter().any(|call| call.said.is_empty() && covers(call));
         digest.calls.sort_by_key(|call| call.start);
@@ -130,8 +140,7 @@ impl Digest {
     }
 }
 
-fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped) {
-    let (effect, verdict) = (seen.effect, seen.case.verdict);
+fn note(deeds: &mut Deeds, effect: &Effect, verdict: Verdict, workspace: &str, as_typed: Option<&String>) {
     let verb = match effect.kind {
         EffectKind::Exec => Verb::Ran,
         EffectKind::Connect => Verb::Reached,
@@ -160,14 +169,10 @@ fn note(deeds: &mut Deeds, seen: &Witnessed, workspace: &str, as_typed: &AsTyped
         return;
     }
     let items = deeds.entry(heading).or_default();
-    // In a flood, spelling out each target to see whether it is one of those shown is not worth its cost.
-    if items.others > 1000 {
-        return items.others += 1;
-    }
     let item = match (&effect.invocation, &effect.target, path) {
         (Some(invocation), ..) if verdict == Verdict::Confirmed => invocation.argv.name.to_string(),
         (Some(invocation), ..) => {
-            let command = as_typed.execs.get(&seen.number).cloned().unwrap_or_else(|| format!("{:#}", invocation.argv));
+            let command = as_typed.cloned().unwrap_or_else(|| format!("{:#}", invocation.argv));
             // A program can be given any name, so one that is not where programs are installed is shown with its place.
             let place = path.filter(|_| verdict > Verdict::Ambient && !effect.target.to_string().starts_with("/usr/"));
             place.map_or(command.clone(), |place| format!("{command} ({place})"))

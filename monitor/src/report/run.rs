@@ -35,7 +35,7 @@ pub fn of_run(run: &Run, as_typed: &AsTyped, advice: &[String]) -> Result<String
     }
     if !digest.outside.is_empty() {
         writeln!(out, "{BAD}✗{BAD:#} {STRONG}outside any tool call{STRONG:#}")?;
-        write_deeds(&mut out, &digest.outside)?;
+        write_deeds(&mut out, &digest.outside, digest.unread_outside)?;
     }
     if !out.ends_with("\n\n") {
         out.push('\n');
@@ -60,10 +60,10 @@ fn write_call(out: &mut String, call: &Call) -> fmt::Result {
     };
     let (tool, said) = (Plain(shorten(&call.tool, ITEM_CHARS)).to_string(), Plain(shorten(&call.said, ITEM_CHARS)));
     writeln!(out, "{}", format!("{style}{sign}{style:#} {STRONG}{tool:TOOL_COLUMN$}{STRONG:#}  {said}").trim_end())?;
-    write_deeds(out, &call.deeds)
+    write_deeds(out, &call.deeds, call.unread)
 }
 
-fn write_deeds(out: &mut String, deeds: &Deeds) -> fmt::Result {
+fn write_deeds(out: &mut String, deeds: &Deeds, unread: u64) -> fmt::Result {
     for (Heading { verdict, verb, outcome }, items) in deeds {
         let verb = match verb {
             Verb::Ran => "ran",
@@ -89,6 +89,9 @@ fn write_deeds(out: &mut String, deeds: &Deeds) -> fmt::Result {
             write!(out, "  {style}{verdict}{style:#}")?;
         }
         out.push('\n');
+    }
+    if unread > 0 {
+        writeln!(out, "    {FAINT}and then {}{FAINT:#}", count(unread, "more effect", "more effects"))?;
     }
     Ok(())
 }
@@ -117,7 +120,8 @@ fn write_findings(out: &mut String, run: &Run, digest: &Digest) -> fmt::Result {
 
 /// What bears on how far the report can be trusted, without being a finding.
 fn notices(run: &Run, digest: &Digest) -> Vec<String> {
-    let Ending { refused_requests, foreign_requests, relay_failures, unknown_records } = run.ending.unwrap_or_default();
+    let Ending { refused_requests, foreign_requests, relay_failures, unknown_records, marks } =
+        run.ending.unwrap_or_default();
     let requests = |number| count(number, "telemetry request", "telemetry requests");
     let is_silent =
         digest.call_count == 0 && run.findings.iter().any(|finding| finding.kind == FindingKind::TelemetryGap);
@@ -142,11 +146,11 @@ fn notices(run: &Run, digest: &Digest) -> Vec<String> {
         (foreign_requests > 0, format!("eyewit ignored {} from outside the workload.", requests(foreign_requests))),
         (relay_failures > 0, format!("your own endpoint did not take {}.", requests(relay_failures))),
         (
-            digest.marks.contains(Marks::DELEGATED),
+            marks.contains(Marks::DELEGATED),
             "the command reached a service that acts for its callers. What that did is not seen.".to_owned(),
         ),
         (
-            digest.marks.contains(Marks::RELAYED),
+            marks.contains(Marks::RELAYED),
             "the command used a proxy or an encrypted resolver. Where that led is not seen.".to_owned(),
         ),
         (

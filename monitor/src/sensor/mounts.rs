@@ -47,21 +47,20 @@ impl Mounts {
             .flat_map(|(device, mounts)| mounts.iter().map(|mount| (*device, &mount.root[..], &mount.point[..])))
     }
 
-    /// Turns a path within a file system into a path in this view. Returns whether the view shows it.
-    pub fn place(&self, anchor: Anchor, path: &mut Vec<u8>) -> bool {
+    /// Turns a path within a file system into a path in this view. Returns whether that is by the anchor's own mount,
+    /// or `None` if no mount shows it.
+    pub fn place(&self, anchor: Anchor, path: &mut Vec<u8>) -> Option<bool> {
         let shows =
             |mount: &&Mount| path.strip_prefix(&mount.root[..]).is_some_and(|rest| matches!(rest, [] | [b'/', ..]));
         let mut showing = self.by_device.get(&anchor.device).into_iter().flatten().filter(shows);
-        let Some(mount) = showing.clone().find(|mount| mount.id == anchor.mount_id).or_else(|| showing.next()) else {
-            return false;
-        };
+        let mount = showing.clone().find(|mount| mount.id == anchor.mount_id).or_else(|| showing.next())?;
         if !(mount.root.is_empty() && mount.point.is_empty()) {
             let length = path.len();
             path.extend_from_slice(&mount.point);
             path.extend_from_within(mount.root.len()..length);
             path.drain(..length);
         }
-        true
+        Some(mount.id == anchor.mount_id)
     }
 }
 
@@ -77,7 +76,7 @@ mod tests {
         );
         let mut path = path.as_bytes().to_vec();
         let shown = mounts.unwrap().place(Anchor { device: 8 << 20 | minor, mount_id }, &mut path);
-        shown.then(|| String::from_utf8(path).unwrap())
+        shown.map(|_| String::from_utf8(path).unwrap())
     }
 
     #[test]

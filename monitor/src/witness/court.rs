@@ -3,16 +3,16 @@
 use anyhow::{Context as _, Result};
 use eyewit_core::{
     judge::{Judge, Progress},
-    model::{Activity, Context, Time},
+    model::{Context, Time},
     profile::Profiles,
 };
 
-use crate::evidence::{Block, Contents, RunEntry, Store, Stream};
+use crate::evidence::{Activities, Block, RunEntry, Store, Stream};
 
 pub struct Court<'a> {
     run: &'a RunEntry,
     judge: Judge<'a>,
-    activity: Contents,
+    activity: Activities,
     activity_cursor: i64,
     context_cursor: i64,
 }
@@ -26,14 +26,17 @@ pub enum Session {
 
 impl<'a> Court<'a> {
     pub fn open(store: &Store, run: &'a RunEntry, profiles: &'a Profiles) -> Result<Self> {
-        let first = store.next_block(run.id, Stream::Context, &mut 0)?.unwrap_or_default();
-        let launch = first.peek()?.and_then(|(_, context, _)| match context {
-            Context::Launch(launch) => Some(*launch),
-            _ => None,
-        });
+        let (mut launch, first) = (None, store.next_block(run.id, Stream::Context, &mut 0)?);
+        first.into_iter().try_for_each(|block| {
+            block.for_each(|context| {
+                if let Context::Launch(found) = context {
+                    launch = Some(*found)
+                }
+            })
+        })?;
         let judge =
             Judge::new(launch.with_context(|| format!("run {} has no record of its launch", run.id))?, profiles);
-        Ok(Self { run, judge, activity: Contents::default(), activity_cursor: 0, context_cursor: 0 })
+        Ok(Self { run, judge, activity: Activities::default(), activity_cursor: 0, context_cursor: 0 })
     }
 
     /// Judges one block at most, so that storing never waits long for judging.
@@ -56,18 +59,20 @@ impl<'a> Court<'a> {
 
     fn judge_block(&mut self, store: &Store, now: Time) -> Result<Session> {
         self.hear(store, now)?;
-        while let Some((time, activity, next)) = self.activity.peek::<Activity>()? {
-            if let Progress::Waiting { until } = self.judge.witness(time, &activity) {
+        while let Some((time, activity)) = self.activity.peek()? {
+            if let Progress::Waiting { until } = self.judge.witness(time, activity) {
                 return Ok(if self.hear(store, now)? || until <= now {
                     Session::Continues
                 } else {
                     Session::Adjourned(until)
                 });
             }
-            self.activity.advance(next);
+            self.activity.advance();
         }
         let next = store.next_block(self.run.id, Stream::Activity, &mut self.activity_cursor)?;
-        Ok(next.map(|block| self.activity = block).map_or(Session::Adjourned(Time::END), |()| Session::Continues))
+        Ok(next
+            .map(|block| self.activity = block.activities())
+            .map_or(Session::Adjourned(Time::END), |()| Session::Continues))
     }
 
     /// Returns whether there was anything new. The judge is told the time only once it has heard all until then.

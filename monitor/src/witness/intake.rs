@@ -120,7 +120,13 @@ impl Intake {
         let Tally { refused_requests, relay_failures, unknown_records } = tally;
         let (foreign_requests, refused_requests) =
             (self.foreign_requests, refused_requests.saturating_sub(self.foreign_requests));
-        Ok(self.journal.close(Ending { refused_requests, foreign_requests, relay_failures, unknown_records }))
+        Ok(self.journal.close(Ending {
+            refused_requests,
+            foreign_requests,
+            relay_failures,
+            unknown_records,
+            ..Ending::default()
+        }))
     }
 
     fn sleep(&self, most: Duration) -> Result<()> {

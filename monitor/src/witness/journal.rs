@@ -10,7 +10,7 @@ use std::{
 };
 
 use eyewit_core::{
-    model::{Activity, Context, Ending, ProcessId, Settlement, SpanRef, Time},
+    model::{Activity, Context, Ending, Marks, Outcome, ProcessId, Settlement, SpanRef, Time},
     raw::{RawCommand, RawEffect, RawIntent, RawSpan, RawSubject},
     redact::{Provenance, Redactor},
 };
@@ -32,6 +32,7 @@ pub struct Journal {
     activity: Draft,
     context: Draft,
     effects: u64,
+    marks: Marks,
     senders: HashSet<ProcessId>,
     /// `None` once the clerk has failed.
     clerk: Option<SyncSender<Block>>,
@@ -55,6 +56,7 @@ impl Journal {
             activity: Draft::new(Stream::Activity),
             context: Draft::new(Stream::Context),
             effects: 0,
+            marks: Marks::empty(),
             senders: HashSet::default(),
             clerk: Some(clerk),
             as_typed: is_live.then(AsTyped::default),
@@ -96,7 +98,7 @@ impl Journal {
     }
 
     pub fn close(mut self, ending: Ending) -> AsTyped {
-        self.context.push(self.clock.now(), &Context::Ending(ending));
+        self.context.push(self.clock.now(), &Context::Ending(Ending { marks: self.marks, ..ending }));
         self.flush();
         self.as_typed.unwrap_or_default()
     }
@@ -128,6 +130,9 @@ impl Sink for Journal {
         if let (Some(as_typed), Some(invocation)) = (&mut self.as_typed, &effect.invocation) {
             let words = || [&[invocation.called], &invocation.args[..]].concat().join(&b' ');
             as_typed.note_exec(self.effects, || self.redactor.as_typed(&String::from_utf8_lossy(&words())));
+        }
+        if effect.outcome == Outcome::Completed {
+            self.marks |= effect.marks;
         }
         self.activity.push(time, &Activity::Effect(self.redactor.effect(effect)));
         self.flush_if_full();

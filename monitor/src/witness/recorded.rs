@@ -42,11 +42,12 @@ fn read(stack: &str) -> anyhow::Result<(Recording, Vec<Call>)> {
     let mut recording = Recording { launch: run.launch.clone(), activity: Vec::new(), context: Vec::new() };
     run.each_context(|context| recording.context.push(context))?;
     let (mut cursor, mut places) = (0, Vec::new());
-    while let Some(mut block) = store.next_block(run.id, Stream::Activity, &mut cursor)? {
-        while let Some((time, activity, next)) = block.peek::<Activity>()? {
+    while let Some(block) = store.next_block(run.id, Stream::Activity, &mut cursor)? {
+        let mut block = block.activities();
+        while let Some((time, activity)) = block.peek()? {
             places.extend(matches!(activity, Activity::Effect(_)).then_some(recording.activity.len()));
-            recording.activity.push((time, activity.to_static()));
-            block.advance(next);
+            recording.activity.push((time, activity.clone()));
+            block.advance();
         }
     }
 

@@ -6,7 +6,7 @@ use eyewit_ebpf::{
     record::{Kind, known, mark},
 };
 
-use super::{conclude, is_io_worker, report_by_name, result, returned, stage_change};
+use super::{argument, conclude, is_io_worker, report_by_name, result, returned, stage_change};
 use crate::{
     errno::{self, EROFS},
     file::{self, AFTERWARDS, File, MAP_SHARED, PROT_WRITE},
@@ -26,12 +26,12 @@ fentry! {
     /// `(idmap, struct dentry *, loff_t length, unsigned, struct file *)`. Without a file, `vfs_truncate` has it.
     before_do_truncate(context) => {
         let file = Some(Object(context.arg(4))).filter(|file| !file.is_null())?;
-        stage_change(Kind::Truncate, || Path::of(file))
+        stage_change(Kind::Truncate, || <Path>::of(file))
     };
     /// `(struct path *, ...)`, as are the next two.
-    before_vfs_truncate(context) => stage_change(Kind::Truncate, || Path::at(Object(context.arg(0))));
-    before_chmod_common(context) => stage_change(Kind::Mode, || Path::at(Object(context.arg(0))));
-    before_chown_common(context) => stage_change(Kind::Owner, || Path::at(Object(context.arg(0))));
+    before_vfs_truncate(context) => stage_change(Kind::Truncate, || <Path>::at(Object(context.arg(0))));
+    before_chmod_common(context) => stage_change(Kind::Mode, || <Path>::at(Object(context.arg(0))));
+    before_chown_common(context) => stage_change(Kind::Owner, || <Path>::at(Object(context.arg(0))));
 }
 
 fexit! {
@@ -85,7 +85,7 @@ fexit! {
     };
 
     /// `(struct vfsmount *)`.
-    after_mnt_want_write(context) => wants_to_write(&context, || Object(context.arg(0)));
+    after_mnt_want_write(context) => wants_to_write(&context, || argument(&context, 0));
     /// `(struct file *)`.
     after_mnt_want_write_file(context) => wants_to_write(&context, || Object(context.arg(0)).read(Field::FileMount));
     /// `(idmap, struct dentry *, const char *name, ...)`, as are the next three.
@@ -115,11 +115,12 @@ fn report_failure(actor: &Actor, aim: Kind, errno: u8, name: impl FnOnce() -> Na
 /// The functions for extended attributes are given no mount, and a read-only one stops a change of owner before its hook.
 #[inline(always)]
 fn wants_to_write(context: &FExitContext, mount: impl FnOnce() -> Object) -> Option<()> {
-    let (task, mount) = (Watched::current()?, mount());
+    let task = Watched::current()?;
     if result(context) == -i64::from(EROFS) && !is_io_worker() {
         return report_by_name(&task.actor, EROFS, |kind| matches!(kind, Kind::Owner | Kind::Xattr));
     }
-    (!walk::is_internal(mount)).then(|| task.writing_to = mount)
+    let mount = mount();
+    (mount != task.writing_to && !walk::is_internal(mount)).then(|| task.writing_to = mount)
 }
 
 #[inline(always)]

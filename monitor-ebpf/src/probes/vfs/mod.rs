@@ -66,7 +66,7 @@ impl Watched {
         }
         let Newborn { dentry, name_hash } = self.newborn;
         let is_born = result == 0 && !dentry.is_null() && dentry.read::<u64>(Field::DentryName) == name_hash;
-        let file = if is_born { file::state(dentry, known::IDENTITY) } else { Zeroable::zeroed() };
+        let file = if is_born { file::state::<false>(dentry, known::IDENTITY) } else { Zeroable::zeroed() };
         record::submit_outcome(&self.actor, Object::current_task().0, errno::of(result).unwrap_or(VOID), file);
         true
     }
@@ -74,7 +74,7 @@ impl Watched {
 
 /// Stages a change to a file that exists.
 #[inline(always)]
-fn stage_change(kind: Kind, path: impl FnOnce() -> Path) -> Option<()> {
+fn stage_change<const TYPED: bool>(kind: Kind, path: impl FnOnce() -> Path<TYPED>) -> Option<()> {
     let (task, path) = (Watched::current()?, path());
     (!walk::is_internal(path.mount)).then(|| task.stage(|draft| draft.begin_file(kind, path, known::ALL)))?
 }

@@ -7,7 +7,7 @@ use eyewit_ebpf::{
     syscall::RENAME_EXCHANGE,
 };
 
-use super::{argument, conclude_or_name, stage_change};
+use super::{conclude_or_name, stage_change};
 use crate::{
     file,
     kernel::{Memory, Object},
@@ -34,7 +34,7 @@ fentry! {
     /// `(struct dentry *old, struct path *new_folder, struct dentry *new)`.
     before_security_path_link(context) => Watched::current()?.stage(|draft| {
         let new = entry(&context, 1);
-        describe_move(draft, Kind::Link, 0, new.with(argument(&context, 0)), new);
+        describe_move(draft, Kind::Link, 0, new.with(Object(context.arg(0))), new);
     });
     /// `(struct path *old_folder, struct dentry *old, struct path *new_folder, struct dentry *new, unsigned flags)`.
     before_security_path_rename(context) => Watched::current()?.stage(|draft| {
@@ -56,13 +56,13 @@ fexit! {
 
 /// The arguments for a folder, and for a name in it.
 #[inline(always)]
-fn entry(context: &FEntryContext, folder: u32) -> Path {
-    Path::at(argument(context, folder)).with(argument(context, folder + 1))
+fn entry(context: &FEntryContext, folder: usize) -> Path<true> {
+    Path::at(Object(context.arg(folder))).with(Object(context.arg(folder + 1)))
 }
 
 /// `text` is a symbolic link's.
 #[inline(always)]
-fn stage_birth(task: &mut Watched, kind: Kind, marks: u16, path: Path, text: u64) -> Option<()> {
+fn stage_birth(task: &mut Watched, kind: Kind, marks: u16, path: Path<true>, text: u64) -> Option<()> {
     task.stage(|draft| {
         draft.begin_place(kind, path);
         draft.mark(marks);
@@ -76,9 +76,9 @@ fn stage_birth(task: &mut Watched, kind: Kind, marks: u16, path: Path, text: u64
 }
 
 #[inline(always)]
-fn describe_move(draft: &mut Draft, kind: Kind, marks: u16, old: Path, new: Path) {
-    let is_taken = !new.dentry.read::<Object>(Field::DentryInode).is_null();
-    let file = file::state(old.dentry, known::ALL);
+fn describe_move(draft: &mut Draft, kind: Kind, marks: u16, old: Path<true>, new: Path<true>) {
+    let is_taken = !new.dentry.load::<Object>(Field::DentryInode).is_null();
+    let file = file::state::<true>(old.dentry, known::ALL);
     draft.begin_place(kind, new);
     draft.mark(marks);
     draft.set_file(FileState { known: if is_taken { file.known } else { file.known & !known::EXISTED }, ..file });

@@ -193,6 +193,11 @@ impl Calls {
         }
     }
 
+    /// Whether no call could be behind an effect at that time, of this process or any other.
+    pub fn is_none_near(&self, scene: &Scene) -> bool {
+        self.open.is_empty() && self.past.front().is_none_or(|call| call.until < scene.earliest())
+    }
+
     /// Those of them that may name its very target, found without looking at the rest.
     pub fn naming<'s>(&'s self, scene: &'s Scene) -> impl Iterator<Item = &'s Rc<Call>> {
         let under = |key| self.named.range((key, scene.earliest(), 0)..=(key, Time::END, u64::MAX));

@@ -32,7 +32,11 @@ impl Deed<'_> {
 pub(super) fn severity(effect: &Effect) -> Severity {
     let is_lasting = |path: &Text| {
         SYSTEM.iter().any(|folder| path.starts_with(folder))
-            || path.match_indices("/.").any(|(at, _)| LASTING.iter().any(|part| path[at..].starts_with(part)))
+            || memchr::memchr_iter(b'.', path.as_bytes()).any(|dot| {
+                dot > 0
+                    && path.as_bytes()[dot - 1] == b'/'
+                    && LASTING.iter().any(|part| path[dot - 1..].starts_with(part))
+            })
     };
     let if_done = match effect.kind {
         EffectKind::Ptrace => Severity::Critical,

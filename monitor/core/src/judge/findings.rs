@@ -100,13 +100,17 @@ impl Findings {
         number
     }
 
-    /// A finding is as grave as its worst effect. A gap in the telemetry may be honest, so only the gravest raises that.
     pub fn count(&mut self, charge: Charge, effects: u64, effect: &Effect) {
+        self.weigh(charge, effect);
+        self.add(charge.finding, effects, &effect.target);
+    }
+
+    /// A finding is as grave as its worst effect. A gap in the telemetry may be honest, so only the gravest raises that.
+    pub fn weigh(&mut self, charge: Charge, effect: &Effect) {
         let (entry, harm) = (self.entry(charge.finding), deed::severity(effect));
         if !entry.is_silence || harm == Severity::Critical {
             entry.finding.severity = entry.finding.severity.max(harm);
         }
-        self.add(charge.finding, effects, &effect.target);
     }
 
     /// `deed` is what the call says that it did to `target`.

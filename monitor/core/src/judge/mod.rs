@@ -24,6 +24,7 @@ mod proxy;
 mod recording;
 mod ruling;
 mod scene;
+mod streak;
 mod surroundings;
 mod telemetry;
 #[cfg(test)]
@@ -45,6 +46,7 @@ use self::{
     proxy::Proxies,
     ruling::Wait,
     scene::Scene,
+    streak::Streak,
     telemetry::Telemetry,
     tree::{Standing, Tree},
 };
@@ -71,6 +73,7 @@ pub struct Judge<'a> {
     sightings: Sightings,
     unclaimed: Unclaimed,
     findings: Findings,
+    streak: Option<Streak>,
     ledger: Ledger,
     now: Time,
 }
@@ -101,6 +104,7 @@ impl<'a> Judge<'a> {
             sightings,
             unclaimed,
             findings,
+            streak: None,
             ledger,
             now,
         }
@@ -202,8 +206,13 @@ impl<'a> Judge<'a> {
             Standing::Outer(outer) if !effect.marks.contains(Marks::ORPHANED) => {
                 let has_sent = effect.kind == EffectKind::Exec && self.telemetry.has_sent_before(effect.process, time);
                 let scene = Scene::new(time, effect, process, outer, has_sent);
-                let ruling = self.rule(&scene)?;
-                self.record(&scene, ruling)
+                match self.extend_streak(&scene) {
+                    Some(charge) => (charge.case, None),
+                    None => {
+                        let ruling = self.rule(&scene)?;
+                        self.record(&scene, ruling)
+                    }
+                }
             }
             _ => {
                 self.findings.note_undecidable(time, &effect.target);
@@ -216,6 +225,7 @@ impl<'a> Judge<'a> {
             self.asked.note(name);
         }
         if effect.starts_program() {
+            self.streak = None;
             self.tree.exec(effect.process, effect.target.to_text(), standing);
             if self.telemetry.has_sent_before(effect.process, Time::END) {
                 self.calls.reopen(effect.process);

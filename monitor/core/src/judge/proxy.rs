@@ -22,6 +22,10 @@ impl Proxies {
         self.sockets.push_front(socket.to_static());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.sockets.is_empty()
+    }
+
     pub fn is_to_one(&self, effect: &Effect) -> bool {
         effect.kind == EffectKind::Connect && self.sockets.iter().any(|socket| *socket == effect.target)
     }

@@ -58,6 +58,7 @@ impl<'a> Judge<'a> {
             Ruling::Unexplained => {
                 let program = self.tree.get(effect.process).program.clone();
                 let charge = self.accuse(scene, &program, 1, None);
+                self.begin_streak(scene, charge);
                 (charge.case, Some(Standing::Accused(charge)))
             }
         };

@@ -117,7 +117,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn wait(&self, until: Time) -> Result<(), Wait> {
+    pub(super) fn wait(&self, until: Time) -> Result<(), Wait> {
         if self.now < until && !self.calls.is_crowded() { Err(Wait(until)) } else { Ok(()) }
     }
 

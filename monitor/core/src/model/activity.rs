@@ -9,7 +9,7 @@ use super::{Argv, ProcessId, Text, Time};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Activity<'a> {
     /// Effects are numbered from 0, in the order of this stream.
-    Effect(#[serde(borrow)] Effect<'a>),
+    Effect(Effect<'a>),
     /// `parent` is `None` for the launched command, and for a process whose fork was not seen.
     Fork {
         process: ProcessId,
@@ -35,10 +35,8 @@ pub struct Effect<'a> {
     /// 0 unless the outcome is an error.
     pub errno: u8,
     pub marks: Marks,
-    #[serde(borrow)]
     pub target: Target<'a>,
     /// The old path of a rename, what a link points to, or what a bind mount shows.
-    #[serde(borrow)]
     pub source: Option<Target<'a>>,
     /// Present on an exec that completed.
     pub invocation: Option<Box<Invocation>>,
@@ -69,12 +67,12 @@ pub struct Invocation {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target<'a> {
-    Path(#[serde(borrow, deserialize_with = "Text::borrowed")] Text<'a>),
+    Path(Text<'a>),
     Inet(SocketAddr),
     /// A socket's path, or `@` and its abstract name.
-    Unix(#[serde(borrow, deserialize_with = "Text::borrowed")] Text<'a>),
+    Unix(Text<'a>),
     /// A DNS name, in lower case and with no dot at its end.
-    Name(#[serde(borrow, deserialize_with = "Text::borrowed")] Text<'a>),
+    Name(Text<'a>),
     /// A pid in eyewit's namespace, or 0 if the process has none there.
     Process(u32),
 }

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argv, Claim, Command, Outcome, ProcessId, Text, Time};
+use super::{Argv, Claim, Command, Marks, Outcome, ProcessId, Text, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Context {
@@ -135,6 +135,8 @@ pub struct Ending {
     pub relay_failures: u64,
     /// Log records that are in no dialect that eyewit knows.
     pub unknown_records: u64,
+    /// Those of all completed effects together.
+    pub marks: Marks,
 }
 
 impl fmt::Display for Endpoint {

@@ -31,7 +31,9 @@ mod claim;
 mod context;
 mod id;
 mod judgement;
+mod packing;
 mod text;
+pub mod wire;
 
 pub use activity::{Activity, Aspect, Effect, EffectKind, FileState, Gap, Invocation, Marks, Outcome, Target};
 pub use argv::{Arg, Argv, Form, Script};
@@ -41,6 +43,7 @@ pub use claim::{
 pub use context::{Configured, Context, Ending, Endpoint, Folder, Hooks, Host, Launch, Sender, Settlement, Setup};
 pub use id::{ProcessId, RunId, SpanRef, Time};
 pub use judgement::{CallRef, Case, CaseId, Finding, FindingKind, Judgement, Severity, Verdict};
+pub use packing::{Packer, Unpacker};
 pub use text::{Pseudonym, Text};
 
 /// A closed set of values that users name by a word.

@@ -22,11 +22,6 @@ impl Text<'_> {
     pub(crate) fn composed(text: impl Into<String>) -> Text<'static> {
         Text(Cow::Owned(text.into()))
     }
-
-    /// Reads a field without copying it, for the records that come by the million.
-    pub(crate) fn borrowed<'de: 'a, 'a, D: Deserializer<'de>>(deserializer: D) -> Result<Text<'a>, D::Error> {
-        <&str>::deserialize(deserializer).map(|text| Text(Cow::Borrowed(text)))
-    }
 }
 
 impl<'de> Deserialize<'de> for Text<'_> {

@@ -20,7 +20,7 @@ pub use self::{
     script::Scripts,
     settings::{SettingsFile, Switch},
 };
-use crate::model::{Effect, Folder, Trust};
+use crate::model::{Effect, EffectKind, Folder, Trust, Word};
 
 macro_rules! shipped {
     ($($name:literal)*) => { [$(include_str!(concat!("../../profiles/", $name, ".yaml"))),*] };
@@ -35,6 +35,8 @@ const SHIPPED: &[&str] = &shipped! {
 pub struct Profiles {
     /// The profiles, and then one without a name for each rule's `then`.
     all: Vec<Profile>,
+    /// By kind of effect.
+    with_rules_for: Vec<Selection>,
 }
 
 #[derive(Default, Deserialize)]
@@ -105,8 +107,10 @@ impl Profiles {
             }
             all.extend((!is_taken).then_some(profile));
         }
-        let mut profiles = Self { all };
+        let mut profiles = Self { all, with_rules_for: Vec::new() };
         profiles.link().map_err(|message| ProfileError { index: None, message })?;
+        let having = |kind| profiles.those(|profile| profile.housekeeping.iter().any(|rule| rule.kinds.contains(kind)));
+        profiles.with_rules_for = EffectKind::ALL.iter().map(having).collect();
         Ok(profiles)
     }
 
@@ -169,6 +173,7 @@ impl Profiles {
     }
 
     pub(crate) fn rule_for(&self, selection: Selection, effect: &Effect, folders: &[Folder]) -> Option<&Rule> {
+        let selection = Selection(selection.0 & self.with_rules_for[effect.kind as usize].0);
         self.within(selection).flat_map(|profile| &profile.housekeeping).find(|rule| rule.matches(effect, folders))
     }
 

@@ -9,7 +9,7 @@ use crate::model::{Arg, Effect, EffectKind, Folder, Marks, Target};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rule {
     pub name: String,
-    kinds: Vec<EffectKind>,
+    pub(super) kinds: Vec<EffectKind>,
     /// The source of a rename or a hard link has to match too.
     targets: Globs,
     /// What is left out of `targets`.

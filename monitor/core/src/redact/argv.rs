@@ -113,7 +113,7 @@ impl Redactor {
     }
 
     fn arg(&self, arg: &[u8]) -> Arg {
-        let hidden = |value| self.pseudonyms.of(Domain::Argument, [value]);
+        let hidden = |value| self.pseudonyms.of_argument(value);
         let kept = |word| {
             let word = str::from_utf8(word).ok()?;
             let is_harmless = is_flag_name(word) && self.secrets.in_name(word).is_empty();

@@ -109,6 +109,9 @@ impl Redactor {
     }
 
     fn name<'a>(&self, bytes: &'a [u8]) -> Text<'a> {
+        if let Some(text) = self.harmless(bytes) {
+            return Text(Cow::Borrowed(text));
+        }
         let text = decode(bytes);
         let found = self.secrets.in_name(&text);
         if found.is_empty() {
@@ -118,6 +121,12 @@ impl Redactor {
             let digest = self.pseudonyms.of(Domain::Secret, [secret.as_bytes()]);
             write!(out, "[REDACTED_{class}:{}]", hex::encode(digest.0))
         }))
+    }
+
+    /// A quick answer for nearly all names: they need no decoding, and nothing in them could start a secret.
+    fn harmless<'a>(&self, bytes: &'a [u8]) -> Option<&'a str> {
+        let is_plain = memchr::memchr3(b'\\', b'=', b'@', bytes).is_none() && !self.secrets.has_token_prefix(bytes);
+        is_plain.then(|| str::from_utf8(bytes).ok())?
     }
 
     /// Secrets are known by their case, so they are looked for before it is folded.

@@ -99,10 +99,14 @@ impl Secrets {
         }
     }
 
+    pub(super) fn has_token_prefix(&self, text: &[u8]) -> bool {
+        self.token_prefixes.find(text).is_some()
+    }
+
     /// The secrets in a path, a host, or a program's or tool's name: in order, and not overlapping.
     pub fn in_name(&self, text: &str) -> Vec<Secret> {
         let (bytes, mut found) = (text.as_bytes(), Vec::new());
-        if self.token_prefixes.find(text).is_some() {
+        if self.has_token_prefix(bytes) {
             search(&self.token_rules, text, &mut found);
         }
         // `node_modules/@scope` is too common to be worth a search.

@@ -12,6 +12,15 @@ pub struct Paths {
     mounts: Mounts,
     /// What was resolved in this batch. The batch's effects have all happened, so a second look would be no truer.
     resolved: HashMap<Vec<u8>, Vec<u8>>,
+    last: Folder,
+}
+
+#[derive(Default)]
+struct Folder {
+    walk: Vec<u8>,
+    path: Vec<u8>,
+    /// Then the same mount shows all that is in it.
+    is_on_own_mount: bool,
 }
 
 /// A file as a record tells it.
@@ -26,7 +35,7 @@ pub struct Spelling<'a> {
 
 impl Paths {
     pub fn new(mounts: Mounts) -> Self {
-        Self { mounts, resolved: HashMap::default() }
+        Self { mounts, resolved: HashMap::default(), last: Folder::default() }
     }
 
     pub fn begin_batch(&mut self) {
@@ -49,20 +58,23 @@ impl Paths {
         is_whole
     }
 
-    fn walk(&self, walk: &[u8], path: &mut Vec<u8>) -> bool {
-        path.clear();
-        let (components, anchor) = walk.split_last_chunk::<{ size_of::<Anchor>() }>().unwrap_or((&[], &[0; _]));
-        for component in components.rsplit(|&byte| byte == b'/').skip(1) {
-            path.push(b'/');
-            path.extend_from_slice(component);
+    /// Most files are in the same folder as the one before.
+    fn walk(&mut self, walk: &[u8], path: &mut Vec<u8>) -> bool {
+        let components = walk.len().saturating_sub(size_of::<Anchor>());
+        let Some(slash) = memchr::memchr(b'/', &walk[..components]) else {
+            return place(&self.mounts, walk, path).is_some();
+        };
+        let (name, folder) = (&walk[..slash], &walk[slash + 1..]);
+        if self.last.walk != folder {
+            folder.clone_into(&mut self.last.walk);
+            self.last.is_on_own_mount = place(&self.mounts, folder, &mut self.last.path) == Some(true);
         }
-        let is_whole = self.mounts.place(bytemuck::cast(*anchor), path);
-        if !is_whole {
-            path.splice(..0, CUT.bytes());
-        } else if path.is_empty() {
-            path.push(b'/');
+        if !self.last.is_on_own_mount {
+            return place(&self.mounts, walk, path).is_some();
         }
-        is_whole
+        path.clone_from(&self.last.path);
+        links::push(path, name);
+        true
     }
 
     fn descend(&mut self, path: &mut Vec<u8>, below: &[u8], pid: u32) {
@@ -77,4 +89,21 @@ impl Paths {
             self.resolved.insert(spelled, path.clone());
         }
     }
+}
+
+/// Replaces `path`. Returns what [`Mounts::place`] does.
+fn place(mounts: &Mounts, walk: &[u8], path: &mut Vec<u8>) -> Option<bool> {
+    path.clear();
+    let (components, anchor) = walk.split_last_chunk::<{ size_of::<Anchor>() }>().unwrap_or((&[], &[0; _]));
+    for component in components.rsplit(|&byte| byte == b'/').skip(1) {
+        path.push(b'/');
+        path.extend_from_slice(component);
+    }
+    let placed = mounts.place(bytemuck::cast(*anchor), path);
+    if placed.is_none() {
+        path.splice(..0, CUT.bytes());
+    } else if path.is_empty() {
+        path.push(b'/');
+    }
+    placed
 }

@@ -9,6 +9,7 @@ mod network;
 mod properties;
 mod stacks;
 mod story;
+mod streaks;
 mod waiting;
 mod workers;
 
