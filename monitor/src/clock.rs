@@ -55,7 +55,7 @@ impl WallClock {
         Self { eras: [Era { from: now, until: now, lead_ns: 0 }].into() }
     }
 
-    /// Call it a few times a second, and before [`Self::place`].
+    /// Call it twice a second, and before [`Self::place`].
     pub fn look(&mut self, clock: Clock) {
         self.note(clock.lead_ns(), clock.now());
     }

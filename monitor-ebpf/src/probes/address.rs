@@ -96,17 +96,16 @@ global! {
     }
 }
 
-global! {
-    pub fn add_given(draft: &mut Draft, family: u16, given: &mut Given) {
-        draft.header.detail = family.into();
-        let first_byte: u8 = given.start();
-        if family == AF_UNIX && first_byte != 0 {
-            draft.mark(mark::UNVERIFIED);
-            draft.walk(name::start_of(first_byte, AT_FDCWD));
-            draft.end_part(part::TARGET_WALK);
-        }
-        draft.mark(if given.memory == Memory::User { mark::UNVERIFIED } else { 0 });
-        draft.copy(given.memory, given.address, given.length.min(SOCKADDR_UN_BYTES) as usize);
-        draft.end_part(part::TARGET_NAME);
+#[inline(always)]
+pub fn add_given(draft: &mut Draft, family: u16, given: Given) {
+    draft.header.detail = family.into();
+    let first_byte: u8 = given.start();
+    if family == AF_UNIX && first_byte != 0 {
+        draft.mark(mark::UNVERIFIED);
+        draft.walk(name::start_of(first_byte, AT_FDCWD));
+        draft.end_part(part::TARGET_WALK);
     }
+    draft.mark(if given.memory == Memory::User { mark::UNVERIFIED } else { 0 });
+    draft.copy(given.memory, given.address, given.length.min(SOCKADDR_UN_BYTES) as usize);
+    draft.end_part(part::TARGET_NAME);
 }

@@ -105,7 +105,7 @@ fn report_exec(actor: &Actor, program: Object) -> Option<bool> {
     let length = memory.load::<u64>(Field::MemoryArgvEnd) - start;
     kernel::repeat((ARGV_BYTES / PATH_BYTES) as u32, send_argv, &mut Argv { draft: &mut draft, start, length });
 
-    let path = <Path>::of(program.load(Field::BinprmFile));
+    let path = Path::<true>::of(program.load(Field::BinprmFile));
     if path.is_anonymous() {
         draft.begin(Kind::Exec, mark::ANONYMOUS);
         draft.push_name::<false>(path.dentry);
@@ -117,7 +117,7 @@ fn report_exec(actor: &Actor, program: Object) -> Option<bool> {
 
     let filename: u64 = program.read(Field::BinprmFilename);
     let is_script = filename != program.read(Field::BinprmInterpreter);
-    if is_script || sensitive::head::<false>(path.dentry) << 8 == u32::from_le_bytes(*b"\0ld-") {
+    if is_script || sensitive::head::<true>(path.dentry) << 8 == u32::from_le_bytes(*b"\0ld-") {
         draft.mark(if is_script { mark::SCRIPT } else { mark::LOADER });
         let (folder, rest) = name::split(filename, AT_FDCWD, Memory::Kernel);
         draft.walk(if is_script { folder } else { name::start_of(0, AT_FDCWD) });

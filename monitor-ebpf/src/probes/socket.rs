@@ -16,6 +16,8 @@ use crate::{
     watch::Actor,
 };
 
+/// Its subflows are TCP.
+const IPPROTO_MPTCP: u16 = 262;
 const SOCK_STREAM: u16 = 1;
 const SOCK_SEQPACKET: u16 = 5;
 
@@ -61,7 +63,7 @@ impl Socket {
             _ if self.sends_datagrams || dialled => false,
             // These can stop TCP before it sends anything.
             _ => {
-                self.protocol() != IPPROTO_TCP
+                !matches!(self.protocol(), IPPROTO_TCP | IPPROTO_MPTCP)
                     || matches!(errno, EPERM | EACCES | EADDRNOTAVAIL | ENETUNREACH | EHOSTUNREACH)
             }
         };
@@ -110,7 +112,7 @@ impl Socket {
         let draft = &mut *Draft::take(actor, errno)?;
         draft.begin(Kind::Listen, 0);
         match self.family {
-            _ if on.length != 0 => address::add_given(draft, self.family, &mut { on }),
+            _ if on.length != 0 => address::add_given(draft, self.family, on),
             AF_UNIX => address::add_unix(draft, self.sock),
             _ => draft.add_inet_address(InetAddress::local::<false>(self.sock)),
         }
@@ -122,7 +124,7 @@ impl Socket {
     fn describe_peer(self, draft: &mut Draft, to: Given) {
         draft.begin(Kind::Connect, 0);
         match self.family {
-            _ if to.length != 0 => address::add_given(draft, self.family, &mut { to }),
+            _ if to.length != 0 => address::add_given(draft, self.family, to),
             AF_UNIX => address::add_unix(draft, self.sock.read(Field::UnixPeer)),
             _ => draft.add_inet_address(InetAddress::remote::<false>(self.sock)),
         }

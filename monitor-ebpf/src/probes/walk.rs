@@ -73,6 +73,13 @@ impl<const TYPED: bool> Path<TYPED> {
         self.dentry.get::<TYPED, Object>(Field::DentryHashed).is_null()
             && self.dentry.get::<TYPED, Object>(Field::DentryParent) != self.dentry
     }
+
+    /// Whether it is a memfd or the like, which the kernel names by a function and not by a path.
+    #[inline(always)]
+    pub fn is_anonymous(self) -> bool {
+        self.dentry.get::<TYPED, Object>(Field::DentryParent) == self.dentry
+            && self.dentry.read::<Object>(Field::DentryOperations).read::<u64>(Field::DentryNamer) != 0
+    }
 }
 
 impl Path {
@@ -87,13 +94,6 @@ impl Path {
             mount: mount.read::<Object>(Field::MountParent).member(Field::MountPublic),
             dentry: mount.read(Field::MountPoint),
         }
-    }
-
-    /// Whether it is a memfd or the like, which the kernel names by a function and not by a path.
-    #[inline(always)]
-    pub fn is_anonymous(self) -> bool {
-        self.dentry.read::<Object>(Field::DentryParent) == self.dentry
-            && self.dentry.read::<Object>(Field::DentryOperations).read::<u64>(Field::DentryNamer) != 0
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use eyewit_core::model::{RunId, Time};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, config::DbConfig, params};
 use sha2::{Digest, Sha256};
+use zstd::bulk::Compressor;
 
 use super::block::{Block, Contents, Record, Stream};
 
@@ -42,6 +43,8 @@ const SCHEMA: &str = "
 
 pub struct Store {
     connection: Connection,
+    /// Kept, as making one costs more than a small block does.
+    compressor: Compressor<'static>,
 }
 
 #[derive(Clone)]
@@ -84,7 +87,9 @@ impl Store {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
-        Ok(Self { connection })
+        let mut compressor = Compressor::new(COMPRESSION_LEVEL)?;
+        compressor.include_checksum(true)?;
+        Ok(Self { connection, compressor })
     }
 
     fn check_format(self) -> Result<Self> {
@@ -100,9 +105,8 @@ impl Store {
         if blocks.is_empty() {
             return Ok(());
         }
-        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-        compressor.include_checksum(true)?;
-        let bodies = blocks.iter().map(|block| compressor.compress(&block.bytes)).collect::<Result<Vec<_>, _>>()?;
+        let bodies =
+            blocks.iter().map(|block| self.compressor.compress(&block.bytes)).collect::<Result<Vec<_>, _>>()?;
 
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut insert = transaction.prepare_cached("INSERT OR IGNORE INTO runs VALUES (?, ?, ?)")?;

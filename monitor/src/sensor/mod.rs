@@ -108,7 +108,7 @@ impl Sensor {
         Ok(Drained::Some)
     }
 
-    /// Does what is due by the clock and not by a record. Call it a few times a second.
+    /// Does what is due by the clock and not by a record. Call it twice a second.
     pub fn tick(&mut self, sink: &mut impl Sink) -> Result<()> {
         let now = self.clock.now();
         self.probes.flush_log();

@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// How often blocks go to the clerk, and losses are read.
-const TICK: Duration = Duration::from_millis(250);
+const TICK: Duration = Duration::from_millis(500);
 /// How long records gather in the ring once there are some, so that one wake-up serves many.
 const NAP: Duration = Duration::from_millis(5);
 /// How long processes that outlive the command are waited for.

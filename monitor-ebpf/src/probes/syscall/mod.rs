@@ -174,15 +174,16 @@ global! {
     }
 }
 
-global! {
-    /// A call that writes to a file or a socket alike. An empty datagram is still sent, but an empty write is nothing.
-    fn wrote(actor: &Actor, file: Object, errno: u8, anything: bool) {
-        let opened = File::<false>::at(file);
-        if opened.is_socket() {
-            sent(actor, file, &mut { Given::NONE }, errno);
-        } else if anything && opened.is_storage() {
-            opened.report_write(actor, errno, AFTERWARDS);
-        }
+/// A call that writes to a file or a socket alike. An empty datagram is still sent, but an empty write is nothing.
+///
+/// Linux 6.1 has no stack left for this to be a function of its own.
+#[inline(always)]
+fn wrote(actor: &Actor, file: Object, errno: u8, anything: bool) {
+    let opened = File::<false>::at(file);
+    if opened.is_socket() {
+        sent(actor, file, &mut { Given::NONE }, errno);
+    } else if anything && opened.is_storage() {
+        opened.report_write(actor, errno, AFTERWARDS);
     }
 }
 
@@ -220,8 +221,9 @@ extern "C" fn submitted(index: u64, call: &mut Returned) -> u64 {
     };
     let [opcode, descriptor]: [u32; 2] = kernel::read_user(block + 16);
     if matches!(opcode as u16, IOCB_CMD_PWRITE | IOCB_CMD_PWRITEV) {
-        let actor = Actor { marks: call.task.actor.marks | mark::UNVERIFIED, ..call.task.actor };
-        wrote(&actor, file::lookup(descriptor as i32), 0, true);
+        call.task.actor.marks |= mark::UNVERIFIED;
+        wrote(&call.task.actor, file::lookup(descriptor as i32), 0, true);
+        call.task.actor.marks &= !mark::UNVERIFIED;
     }
     AGAIN
 }

@@ -6,12 +6,12 @@ mod hooks;
 
 use std::{
     error::Error,
-    fs::{self, File},
+    fs::File,
     io,
     os::fd::{AsFd, AsRawFd, RawFd},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use aya::{
     Btf, Ebpf, EbpfLoader, VerifierLogLevel,
     maps::{Map, MapError},
@@ -24,13 +24,12 @@ use foldhash::HashSet;
 use nix::time::{ClockId, clock_getres};
 
 use self::btf::Types;
+pub use self::hooks::FTRACE_SWITCH;
 use super::sensitive::Sifting;
 
 /// Built from `monitor-ebpf` by `cargo xtask probes`.
 static OBJECT: &[u8] = aya::include_bytes_aligned!("../probes.o");
 
-/// With this at 0, the kernel takes fentry programs and never runs them.
-pub const FTRACE_SWITCH: &str = "/proc/sys/kernel/ftrace_enabled";
 /// The maps that only the probes write. Once frozen, not even root can empty them.
 const FROZEN: [&str; 5] = ["TASKS", "DRAFTS", "HANDSHAKES", "REQUESTS", ".bss"];
 
@@ -86,8 +85,9 @@ impl Probes {
     }
 
     fn attach(&mut self, types: &Types, kernel: &Btf) -> Result<()> {
-        let is_off = || fs::read(FTRACE_SWITCH).is_ok_and(|setting| setting.starts_with(b"0"));
-        ensure!(self.hooks != Hooks::Vfs || !is_off(), "kernel.ftrace_enabled is 0");
+        if self.hooks == Hooks::Vfs {
+            hooks::check_fentry(types)?;
+        }
         for (name, place) in hooks::places(self.hooks, types)? {
             let attached = match self.program(name)? {
                 Program::BtfTracePoint(program) => {
