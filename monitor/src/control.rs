@@ -100,8 +100,8 @@ impl Channel {
         let (mut descriptor, mut sender) = (None, None);
         for extra in header.cmsgs()? {
             match extra {
-                // SAFETY: the kernel has just given this process the descriptor, and nothing else owns it.
                 ControlMessageOwned::ScmRights(all) => {
+                    // SAFETY: the kernel has just given this process the descriptor, and nothing else owns it.
                     descriptor = all.first().map(|&raw| unsafe { OwnedFd::from_raw_fd(raw) })
                 }
                 ControlMessageOwned::ScmCredentials(credentials) => sender = Some(credentials),

@@ -62,8 +62,9 @@ macro_rules! arguments {
 }
 
 arguments! {
-    // SAFETY: the caller's promise, here and in the next.
+    // SAFETY: the caller's promise.
     <T> &T as *const T: |value| value, unsafe { value.as_ref() };
+    // SAFETY: the caller's promise.
     <T> &mut T as *mut T: |value| value, unsafe { value.as_mut() };
     <> Object as u64: |value| value.0, Some(Object(value));
     <> Memory as bool: |value| value == Memory::User, Some(if value { Memory::User } else { Memory::Kernel });

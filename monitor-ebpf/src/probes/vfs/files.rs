@@ -68,13 +68,15 @@ fexit! {
     after_security_file_permission(context) => {
         let file = (context.arg::<u32>(1) & MAY_WRITE != 0).then(|| File::<true>::at(Object(context.arg(0))))?;
         let actor = &(file.is_storage() && !file.is_below_overlay()).then(Watched::current)??.actor;
-        Some(file.report_write(actor, errno::of(result(&context))?, known::ALL))
+        file.report_write(actor, errno::of(result(&context))?, known::ALL);
+        Some(())
     };
     /// `(struct file *, unsigned long protection, unsigned long flags)`.
     after_security_mmap_file(context) => {
         let can_write = context.arg::<u64>(1) & PROT_WRITE != 0 && context.arg::<u64>(2) & MAP_SHARED != 0;
         let file = can_write.then(|| File::<true>::at(Object(context.arg(0)))).filter(|file| file.is_writable())?;
-        Some(file.report_write(&Watched::current()?.actor, errno::of(result(&context))?, known::ALL))
+        file.report_write(&Watched::current()?.actor, errno::of(result(&context))?, known::ALL);
+        Some(())
     };
     /// `(struct vm_area_struct *, unsigned long, unsigned long protection)`.
     after_security_file_mprotect(context) => {
@@ -132,7 +134,8 @@ fn changed_xattr(context: &FExitContext) -> Option<()> {
     let keeps_mode = Object(context.arg(2)).value::<[u8; 4]>() != *b"syst";
     let known = AFTERWARDS | known::SIZE | if keeps_mode { known::MODE } else { 0 };
     is_on_mount.then_some(())?;
-    Some(file::report(&task.actor, &path, Kind::Xattr, errno::of(result(context))?, known))
+    file::report(&task.actor, &path, Kind::Xattr, errno::of(result(context))?, known);
+    Some(())
 }
 
 /// Whether the kernel is acting for the task with other credentials, as an overlay does on its layers. io_uring does

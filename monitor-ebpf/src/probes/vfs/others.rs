@@ -45,18 +45,21 @@ fexit! {
     /// `(struct task_struct *, ...)`.
     after_ptrace_attach(context) => {
         let actor = &Watched::current()?.actor;
-        Some(reach::report_other(actor, Pid::of_process(Object(context.arg(0))), errno::of(result(&context))?))
+        reach::report_other(actor, Pid::of_process(Object(context.arg(0))), errno::of(result(&context))?);
+        Some(())
     };
     /// `(struct task_struct *, unsigned mode) -> bool`.
     after_ptrace_may_access(context) => {
         let is_reach = context.arg::<u32>(1) & (PTRACE_MODE_ATTACH | PTRACE_MODE_FSCREDS) == PTRACE_MODE_ATTACH;
         let (actor, errno) = (&is_reach.then(Watched::current)??.actor, if returned(&context) as u8 == 0 { EPERM } else { 0 });
-        Some(reach::report_other(actor, Pid::of_process(Object(context.arg(0))), errno))
+        reach::report_other(actor, Pid::of_process(Object(context.arg(0))), errno);
+        Some(())
     };
     /// The caller hands itself to its parent.
     after_security_ptrace_traceme(context) => {
         let actor = &Watched::current()?.actor;
-        Some(reach::report(actor, actor.pid, errno::of(result(&context))?, 0))
+        reach::report(actor, actor.pid, errno::of(result(&context))?, 0);
+        Some(())
     };
 }
 
