@@ -15,6 +15,17 @@ fn doctor_passes_a_sound_machine() {
 }
 
 #[test]
+fn a_kernel_that_preempts_fully_gets_the_syscall_set_and_a_busy_one_no_gap() {
+    let set_mode = |mode| std::fs::write("/sys/kernel/debug/sched/preempt", mode).unwrap();
+    let busy = "for each in 1 2 3 4; do timeout 6 dd if=/dev/zero of=/dev/null bs=1 & done; wait";
+    set_mode("full");
+    let mut alice = Terminal::login("alice");
+    let ran = alice.run(&format!("({busy}) & eyewit run -- sleep 3"));
+    set_mode("voluntary");
+    ran.succeeds().says(&["syscall hooks", "preempts fully", "No findings"]);
+}
+
+#[test]
 fn a_machine_without_cgroup_v2_is_diagnosed() {
     assert_diagnosed("umount /sys/fs/cgroup", &["cgroup v2", "mount -t cgroup2"]);
 }

@@ -1,14 +1,9 @@
 //! The hook sets: which programs attach where, and whether this kernel has those places as the probes expect them.
 
-use std::{fs, os::unix::fs::MetadataExt};
-
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use eyewit_core::model::Hooks;
 
 use super::btf::Types;
-
-/// With this at 0, the kernel takes fentry programs and never runs them.
-pub const FTRACE_SWITCH: &str = "/proc/sys/kernel/ftrace_enabled";
 
 /// A program, named as `on_TRACEPOINT`, `before_FUNCTION` or `after_FUNCTION`.
 #[derive(Clone, Copy)]
@@ -117,20 +112,6 @@ const VFS: &[Hook] = &[
 /// The names in the kernel's BTF that [`places`] asks for.
 pub fn names() -> impl Iterator<Item = String> {
     [SHARED, SYSCALL, VFS].into_iter().flatten().flat_map(|hook| hook.places().map(|place| hook.btf_name(place)))
-}
-
-/// Fails where the kernel would take fentry programs, and should not be given any.
-pub fn check_fentry(types: &Types) -> Result<()> {
-    const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
-
-    ensure!(!fs::read(FTRACE_SWITCH).is_ok_and(|setting| setting.starts_with(b"0")), "kernel.ftrace_enabled is 0");
-    // Removing one waits for all exiting tasks, and a namespace's exiting init waits for the witness. This field mended that.
-    ensure!(
-        types.offset("task_struct.rcu_tasks_exit_list").is_ok()
-            || fs::metadata("/proc/self/ns/pid")?.ino() == FIRST_PID_NAMESPACE,
-        "this kernel can deadlock if a pid namespace ends while it holds fentry programs"
-    );
-    Ok(())
 }
 
 /// Each of a set's programs, and where it attaches on this kernel.

@@ -2,6 +2,7 @@
 
 pub mod btf;
 mod calls;
+mod fentry;
 mod hooks;
 
 use std::{
@@ -24,7 +25,7 @@ use foldhash::HashSet;
 use nix::time::{ClockId, clock_getres};
 
 use self::btf::Types;
-pub use self::hooks::FTRACE_SWITCH;
+pub use self::fentry::FTRACE_SWITCH;
 use super::sensitive::Sifting;
 
 /// Built from `monitor-ebpf` by `cargo xtask probes`.
@@ -62,7 +63,8 @@ impl Probes {
         let mut ebpf = open(&types, setup).map_err(explain)?;
         let log = EbpfLogger::init(&mut ebpf)?;
         let mut probes = Self { ebpf, log, hooks: wanted.unwrap_or(Hooks::Vfs), fallback: None };
-        match (probes.attach(&types, &kernel), wanted) {
+        let advised = if wanted.is_none() { fentry::check_reliable() } else { Ok(()) };
+        match (advised.and_then(|()| probes.attach(&types, &kernel)), wanted) {
             (Ok(()), _) => {}
             (Err(error), None) => {
                 probes.ebpf.programs_mut().for_each(|(_, program)| unload(program));
@@ -86,7 +88,7 @@ impl Probes {
 
     fn attach(&mut self, types: &Types, kernel: &Btf) -> Result<()> {
         if self.hooks == Hooks::Vfs {
-            hooks::check_fentry(types)?;
+            fentry::check_safe(types)?;
         }
         for (name, place) in hooks::places(self.hooks, types)? {
             let attached = match self.program(name)? {
