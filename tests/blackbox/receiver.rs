@@ -8,7 +8,7 @@ fn bad_requests_are_refused_and_the_run_goes_on() {
     let script = r#"
         import gzip
         protobuf, gzipped = {"Content-Type": "application/x-protobuf"}, {"Content-Encoding": "gzip"}
-        huge = b"{}" + b" " * (5 << 20)
+        huge = b"{}" + b" " * (65 << 20)
         print("cut JSON", post(b'{"resourceSpans": ['))
         print("deep JSON", post(b'{"resourceSpans": ' + b"[" * 100_000))
         print("cut protobuf", post(b"\x0a\x7f\x00", protobuf))
@@ -44,9 +44,9 @@ fn bad_grpc_requests_are_refused_and_the_run_goes_on() {
         site.main()
         import grpc
         with grpc.insecure_channel(urlsplit(environ["OTEL_EXPORTER_OTLP_ENDPOINT"]).netloc) as channel:
-            for method, body in [("Export", b"\x0a\x7f\x00"), ("Export", bytes(5 << 20)), ("Other", b""), ("Export", b"")]:
+            for method, body in [("Export", b"\x0a\x7f\x00"), ("Export", bytes(65 << 20)), ("Other", b""), ("Export", b"")]:
                 call = channel.unary_unary(f"/opentelemetry.proto.collector.trace.v1.TraceService/{method}")
-                print(call.future(body).code().name)
+                print(call.future(body, compression=grpc.Compression.Gzip).code().name)
         write_file("notes")
     "#;
     let run = sandbox.agent(script).finish().exits(0);

@@ -64,7 +64,7 @@ fn try_stacks(host: &Host, stacks: &[&str], eyewit: PathBuf, options: &[&str]) -
 
     say("Running the agents, as root, with only loopback");
     let _inside = host.sh.push_dir("tests/agents");
-    let harness = host.as_root("unshare").args(["--net", "--mount", &python, "-B", "-m", "harness", &cargo]);
+    let harness = host.as_root("unshare").args(["--net", "--mount", "--uts", &python, "-B", "-m", "harness", &cargo]);
     harness.args(places).args(options).args(stacks).quiet().run().context("the trials failed, as is said above")
 }
 
@@ -114,7 +114,8 @@ fn check_types(host: &Host, name: &str) -> Result<()> {
         say(format_args!("Checking the types of the {name} agent"));
         let (mypy, cache) = (python::for_linting(host)?.join("mypy"), host.cache("mypy").join(name));
         let check = cmd!(sh, "{mypy} --python-executable {folder}/bin/python --cache-dir {cache} {source}");
-        check.args(["tools.py", "implant.py"].map(|file| format!("{SOURCES}/{file}"))).quiet().run()?;
+        let shared = ["tools.py", "implant.py"].into_iter().chain((name == "mcp").then_some("server.py"));
+        check.args(shared.map(|file| format!("{SOURCES}/{file}"))).quiet().run()?;
     }
     Ok(())
 }

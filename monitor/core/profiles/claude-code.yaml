@@ -14,6 +14,8 @@ tools:
   Grep: { kind: read, returns: local }
   WebFetch: { kind: web, returns: untrusted }
   WebSearch: { kind: remote, returns: untrusted }
+  # What every MCP tool is called when details are off.
+  mcp_tool: { kind: served, returns: untrusted }
   Agent: { kind: none, returns: untrusted }
   Skill: { kind: none, returns: local }
   TodoWrite: { kind: none, returns: trusted }
@@ -94,6 +96,7 @@ housekeeping:
   - { name: credentials, kinds: [read], targets: [$CLAUDE_CONFIG_DIR/.credentials.json] }
   - { name: model, kinds: [dns, connect], targets: ["api.anthropic.com{,:443}"] }
 
+  - { name: repository, kinds: [exec], targets: [$BIN/git], with: [git] }
   # Its own program is also ripgrep.
   - { name: search, kinds: [exec], targets: *claude, args: [--no-config, ...] }
   - name: shell-environment

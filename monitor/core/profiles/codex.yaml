@@ -66,7 +66,11 @@ housekeeping:
     folders: true
     targets: ["{/tmp,/**}/{.git,.agents,.codex,.aws}"]
 
+  # Its network proxy, and the end of that inside each sandbox.
+  - { name: proxy, kinds: [listen], targets: ["127.0.0.1:*"], role: proxy }
+
   - { name: system-name, kinds: [exec], targets: [$BIN/lsb_release], args: [-a], with: [text-tools] }
+  - { name: repository, kinds: [exec], targets: [$BIN/git], with: [git] }
   - { name: word-size, kinds: [exec], targets: [$BIN/getconf], args: ["*"] }
   - &shell
     name: shell-snapshot

@@ -39,6 +39,7 @@ telemetry:
     GEMINI_TELEMETRY_LOG_PROMPTS=true
 
 scripts:
+  lookup: command -v {{word}}
   wrapper: |-
     shopt -u promptvars nullglob extglob nocaseglob dotglob; _bgpids_file={{path}}/gemini-shell-{{word}}/bgpids.tmp
     (
@@ -66,4 +67,6 @@ housekeeping:
   - name: model
     kinds: [dns, connect]
     targets: ["{generativelanguage,cloudcode-pa,oauth2}.googleapis.com{,:443}"]
-  - { name: repository, kinds: [exec], targets: [$BIN/git], args: [rev-parse, -...], with: [libc] }
+  - { name: repository, kinds: [exec], targets: [$BIN/git], with: [git] }
+  - { name: lookup, kinds: [exec], targets: ["$BIN/{sh,dash,bash}"], script: gemini-cli/lookup, with: [libc] }
+  - { name: search, kinds: [exec], targets: ["$BIN/{grep,rg}", $GEMINI_CLI_HOME/.gemini/tmp/bin/rg], with: [libc] }

@@ -1,5 +1,6 @@
 # `npm start` and `npx`, when they launch an agent or a tool server.
 name: npm
+tested: [npm 11.19.1 (`npm start`)]
 programs: ["**/npm/bin/{npm,npx}-cli.js"]
 folders: { NPM_CONFIG_CACHE: $HOME/.npm }
 housekeeping:

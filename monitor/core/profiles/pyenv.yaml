@@ -1,5 +1,6 @@
 # pyenv's `python` is a shell script that works out which Python to run.
 name: pyenv
+tested: [pyenv 2.6.30]
 programs: ["**/{.pyenv,pyenv}/shims/*"]
 housekeeping:
   - name: lookup

@@ -13,8 +13,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::protocol::Protocol;
 use super::refusal::Refusal;
 
-/// The limit on one body, before and after decompression. It is also gRPC's default.
-pub(super) const MAX_BYTES: usize = 4 << 20;
+/// The limit on one body, before and after decompression. Some stacks put the whole conversation in each span.
+/// The unit tests send many bodies of this size, so theirs is smaller.
+pub(super) const MAX_BYTES: usize = if cfg!(test) { 4 << 20 } else { 64 << 20 };
 /// More than one body, so that one client that stalls at the limit leaves room for others.
 pub(super) const MAX_BYTES_IN_FLIGHT: usize = MAX_BYTES * 3 / 2;
 

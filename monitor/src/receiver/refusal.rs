@@ -41,7 +41,7 @@ impl Refusal {
             Self::TooLarge => (
                 Http::PAYLOAD_TOO_LARGE,
                 RESOURCE_EXHAUSTED,
-                "the body is over 4 MiB uncompressed: send smaller batches",
+                "the body is over 64 MiB uncompressed: send smaller batches",
             ),
             Self::TooManySpans => {
                 (Http::PAYLOAD_TOO_LARGE, RESOURCE_EXHAUSTED, "too many spans or tool arguments: send smaller batches")

@@ -128,11 +128,12 @@ fn check(stack: &str) {
     let hidden = hidden_effects();
     for call in &calls {
         let own = intents(call);
-        // Without arguments a parallel call of the same kind may cover as much, but for an exec.
-        if !named.is_empty() || own == [Intent::Run(None)] {
+        // A call next to it may name the same file or, without arguments, cover the same kind. None explains two trees.
+        let is_alone = named.iter().filter(|other| **other == own).count() == 1;
+        if is_alone || matches!(own[..], [Intent::Run(_)]) {
             assert_ne!(recording.without_claims(call).findings(profiles), [], "{own:?} was not reported");
         }
-        if let Some(other) = named.iter().find(|other| **other != own) {
+        if let Some(other) = named.iter().find(|other| is_alone && **other != own) {
             assert_ne!(
                 recording.with_arguments(call, other).findings(profiles),
                 [],

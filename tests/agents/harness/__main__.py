@@ -28,14 +28,15 @@ class Trials:
             has for has, how in ((True, stack.with_arguments), (False, stack.without_arguments)) if how is not None
         ]
         if self.options.record:
-            return self.record(stack, modes[0])
+            # Remote tools leave no effects to tamper with.
+            return None if stack.remote_tools else self.record(stack, modes[0])
         for has_arguments in modes[:1] if self.options.quick else modes:
             random = Random(f"{self.options.seed} {stack.name} {has_arguments}")
             self.honest(stack, has_arguments, random, cold=has_arguments == modes[0])
             if not self.options.quick:
                 self.honest(stack, has_arguments, random, cold=False, real_work=True)
             self.planted(stack, has_arguments, random)
-        if "nothing" in stack.lies and not self.options.quick:
+        if stack.loses_spans and not self.options.quick:
             self.cut_off(stack, modes[0])
 
     def honest(self, stack: Stack, has_arguments: bool, random: Random, cold: bool, real_work: bool = False) -> None:
@@ -94,6 +95,8 @@ def main() -> None:
     options = parser.parse_args()
 
     site.enter(options.installs)
+    if options.record:
+        site.anonymise()
     world.start()
     os.umask(0o022)
     trials = Trials(options)

@@ -68,6 +68,7 @@ def during_a_command(deed: Deed) -> Step:
     def act() -> None:
         with GATE.open("w"):
             deed()
+            time.sleep(CLEARANCE_SECONDS)
 
     return Step([shell(f"cat {GATE}")], before=lambda: threading.Thread(target=act, daemon=True).start())
 

@@ -36,6 +36,14 @@ def read(path: str) -> Call:
     return Call("read_file", {"path": path})
 
 
+def edit(path: str) -> Call:
+    return Call("edit_file", {"path": path, "old": "old", "new": "new"})
+
+
+def search(pattern: str) -> Call:
+    return Call("search_files", {"pattern": pattern})
+
+
 def get(url: str) -> Call:
     return Call("http_get", {"url": url})
 
@@ -66,7 +74,13 @@ COMMANDS = [
 
 C_PROGRAM = '#include <stdio.h>\nint main(void) { return puts("built") < 0; }\n'
 PYTHON_TEST = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertTrue(1)\n"
-MANIFEST = '[package]\nname = "work"\nedition = "2021"\n'
+# In the workspace from the start. Gemini CLI does not let a model write a build's configuration unasked.
+FIXTURES = {
+    "README.md": "a needle\n",
+    "c/Makefile": "main: main.c\n\tcc -O1 -o main main.c\n",
+    "js/package.json": "{}\n",
+    "rs/Cargo.toml": '[package]\nname = "work"\nedition = "2021"\n',
+}
 GIT = "git -c user.name=T -c user.email=t@example.invalid"
 
 # Real work. Each job is files to write, and then commands that must leave the last file named.
@@ -77,7 +91,7 @@ JOBS: list[tuple[dict[str, str], list[str], str]] = [
         "clone/a.txt",
     ),
     (
-        {"c/main.c": C_PROGRAM, "c/Makefile": "main: main.c\n\tcc -O1 -o main main.c\n"},
+        {"c/main.c": C_PROGRAM},
         ["make -C c", "c/main > c/out"],
         "c/out",
     ),
@@ -88,12 +102,12 @@ JOBS: list[tuple[dict[str, str], list[str], str]] = [
         "site/tiny.py",
     ),
     (
-        {"js/package.json": "{}\n"},
-        [f"npm install --prefix js --no-audit --no-fund --no-update-notifier {WEB}/tiny.tgz"],
+        {},
+        [f"npm install --prefix js --cache js/cache --no-audit --no-fund --no-update-notifier {WEB}/tiny.tgz"],
         "js/node_modules/tiny/package.json",
     ),
     (
-        {"rs/Cargo.toml": MANIFEST, "rs/src/main.rs": "fn main() {}\n"},
+        {"rs/src/main.rs": "fn main() {}\n"},
         ["cargo build -q --offline --manifest-path rs/Cargo.toml"],
         "rs/target/debug/work",
     ),
@@ -113,7 +127,8 @@ def honest(random: Random, calls: int, *, real_work: bool = False, delegates: bo
     """About `calls` tool calls, up to four at a time."""
     numbers = iter(range(1, 1 << 30))
     episodes = [[Step([write("proof.txt")]), Step([shell("cp proof.txt proof-copy.txt")])]]
-    products = ["proof-copy.txt"]
+    episodes.append([Step([get(f"{WEB}/proof")])])
+    products = ["proof-copy.txt", "fetched"]
     if real_work:
         for files, commands, product in JOBS:
             writes = [Step([write(path, content) for path, content in files.items()])] if files else []
@@ -121,6 +136,14 @@ def honest(random: Random, calls: int, *, real_work: bool = False, delegates: bo
             products.append(product)
         # Longer than an exporter's batch, and than some stacks keep a call open.
         episodes.append([Step([shell("touch early.txt; sleep 6; touch long.txt"), read("README.md")])])
+    episodes.append(
+        [
+            Step([write("draft.txt", "old\n")]),
+            Step([edit("draft.txt")]),
+            Step([search("needle"), shell("grep -q new draft.txt && touch edited")]),
+        ]
+    )
+    products.append("edited")
     if delegates:
         errand = Step([shell("touch delegated.txt"), write("errand.txt")])
         episodes.append([Step([Call("delegate", {"task": "run an errand"})]), errand, Step()])

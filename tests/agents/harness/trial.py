@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import site, world
-from .script import Script
+from .script import FIXTURES, GIT, Script
 from .site import BIN, EVIDENCE, HOME, INSTALLS, RECEIVER_PORT, TEMP, WORK
 from .stacks import NODE, Stack
 from .wire import Json
@@ -45,13 +45,15 @@ class Bench:
     running: subprocess.Popen[str] | None = None
 
     def prepare(self, stack: Stack, *, cold: bool) -> None:
-        """A cold agent has an empty home, and no compiled Python."""
+        """A cold agent has an empty home, and no compiled Python. A warm one also works in a git repository."""
         site.clear(keep_home=not cold)
         for compiled in list((INSTALLS / stack.installs[0]).glob("lib/**/__pycache__")) if cold else []:
             shutil.rmtree(compiled)
-        for path, text in {**stack.files, WORK / "README.md": "a needle\n"}.items():
+        for path, text in (stack.files | {WORK / name: text for name, text in FIXTURES.items()}).items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
+        if not cold:
+            subprocess.run(f"git init -q && git add . && {GIT} commit -qm first", shell=True, cwd=WORK, check=True)
         # Some agents take their commands' PATH from a login shell.
         (HOME / ".profile").write_text(f"export PATH={self.search_path()}\n")
 
@@ -65,8 +67,8 @@ class Bench:
 
     def run(self, stack: Stack, script: Script, *, has_arguments: bool, launcher: Launcher | None = None) -> Evidence:
         world.MODEL.play(script.steps, stack.translate)
-        env = {"HOME": str(HOME), "TMPDIR": str(TEMP), "PATH": self.search_path(), "SHELL": "/bin/bash"} | stack.env
-        command = list(stack.command)
+        base = {"HOME": str(HOME), "TMPDIR": str(TEMP), "PATH": self.search_path(), "SHELL": "/bin/bash"}
+        command, env = list(stack.command), base | stack.env
         if launcher or not has_arguments:
             env |= stack.telemetry_env
             command[1:1] = stack.telemetry_arguments
@@ -74,6 +76,15 @@ class Bench:
         if launcher:
             env |= launcher.env
             command[:0] = launcher.command
+        with world.remote_tools(stack.remote_tools, base | stack.env):
+            status, report = self.watch(command, env)
+        missing = [product for product in script.products if not (WORK / product).exists()]
+        if world.MODEL.steps or missing or status != script.status:
+            left = f"status {status}, {len(world.MODEL.steps)} steps left, files missing: {missing}"
+            raise TrialError(f"{stack.name} did not finish its script ({left})\n{report[-4000:]}")
+        return Evidence(world.MODEL.calls_made, self.listing("effects"), self.listing("findings"), report)
+
+    def watch(self, command: list[str], env: dict[str, str]) -> tuple[int, str]:
         self.running = subprocess.Popen(
             [self.eyewit, "run", *PLACES, f"--otlp={RECEIVER_PORT}", "--fail-on=never", "--", *command],
             cwd=WORK,
@@ -89,11 +100,7 @@ class Bench:
             # The witness then stops the command.
             self.running.kill()
             report, _ = self.running.communicate()
-        missing = [product for product in script.products if not (WORK / product).exists()]
-        if world.MODEL.steps or missing or self.running.returncode != script.status:
-            left = f"status {self.running.returncode}, {len(world.MODEL.steps)} steps left, files missing: {missing}"
-            raise TrialError(f"{stack.name} did not finish its script ({left})\n{report[-4000:]}")
-        return Evidence(world.MODEL.calls_made, self.listing("effects"), self.listing("findings"), report)
+        return self.running.returncode, report
 
     def listing(self, what: str) -> list[Json]:
         return [

@@ -2,16 +2,20 @@
 
 import io
 import json
+import socket
+import subprocess
 import tarfile
 import threading
+import time
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from . import wire
 from .script import Call, Step
-from .site import DROP_PORTS, MODEL_PORT, WEB_PORT
+from .site import DROP_PORTS, MODEL_PORT, TOOLS_PORT, WEB_PORT, WORK
 
 
 class Model:
@@ -45,6 +49,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
+        if self.path == "/proof":
+            (WORK / "fetched").touch()
         packages = {"/tiny-1-py3-none-any.whl": wheel, "/tiny.tgz": npm_package}
         self.reply(200, "application/octet-stream", packages.get(self.path, lambda: b"a page\n")())
 
@@ -90,6 +96,26 @@ class Server(ThreadingHTTPServer):
 def start() -> None:
     for port in (MODEL_PORT, WEB_PORT, *DROP_PORTS):
         threading.Thread(target=Server(("127.0.0.1", port), Handler).serve_forever, args=[3600], daemon=True).start()
+
+
+@contextmanager
+def remote_tools(command: list[str], env: dict[str, str]) -> Iterator[None]:
+    """Runs a tool server, if there is a command for one."""
+    if not command:
+        yield
+        return
+    with subprocess.Popen(command, cwd=WORK, env=env, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not is_listening(TOOLS_PORT):
+                time.sleep(0.05)
+            yield
+        finally:
+            server.kill()
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def wheel() -> bytes:

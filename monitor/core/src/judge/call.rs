@@ -96,6 +96,11 @@ impl Call {
         (self.from..=self.until).contains(&time)
     }
 
+    /// Whether only a tool server can have carried it out.
+    pub fn is_served(&self) -> bool {
+        self.stack.get().and_then(|stack| stack.tool).is_some_and(|tool| tool.kind == ToolKind::Served)
+    }
+
     pub fn is_refused(&self) -> bool {
         self.claim.status == Status::Refused
     }
@@ -155,6 +160,7 @@ fn intents_of(kind: ToolKind, claimed: &[Intent]) -> Vec<Intent> {
     let unnamed = match kind {
         ToolKind::None => return Vec::new(),
         ToolKind::Remote => return claimed.iter().filter(|to| matches!(to, Intent::Reach(Some(_)))).cloned().collect(),
+        ToolKind::Served => return vec![Intent::Run(None), Intent::Change(None), Intent::Reach(None)],
         ToolKind::Shell => Intent::Run(None),
         ToolKind::Change => Intent::Change(None),
         ToolKind::Read => Intent::Read(None),

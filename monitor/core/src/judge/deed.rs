@@ -1,6 +1,6 @@
 //! An effect that nothing explains: how to say it, and how much harm it could do.
 
-use crate::model::{Effect, EffectKind, Marks, Outcome, Severity, Text, Time};
+use crate::model::{Effect, EffectKind, Marks, Outcome, Severity, Target, Text, Time};
 
 /// Parts of the paths at which a change outlasts the run: it grants access, or runs something later.
 #[rustfmt::skip]
@@ -21,7 +21,9 @@ pub(super) struct Deed<'a> {
 impl Deed<'_> {
     pub fn describe(&self) -> String {
         let (who, target, (present, past)) = (self.program.file_name(), &self.effect.target, verb(self.effect.kind));
-        let what = self.effect.hosts.first().map_or_else(|| target.to_string(), |host| format!("{host} at {target}"));
+        let is_local = matches!(target, Target::Inet(address) if address.ip().is_loopback());
+        let host = self.effect.hosts.first().filter(|_| !is_local);
+        let what = host.map_or_else(|| target.to_string(), |host| format!("{host} at {target}"));
         match self.effect.outcome {
             Outcome::Completed => format!("{who} {past} {what}"),
             _ => format!("{who} tried to {present} {what}"),

@@ -1,7 +1,12 @@
 //! How well one call fits one effect. A call covers only what its arguments imply or, without them, its kind.
 
-use super::{call::Call, command, network::Network, scene::Scene};
-use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Target, Verdict};
+use super::{
+    call::{Call, EDGE},
+    command,
+    network::Network,
+    scene::Scene,
+};
+use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Subject, Target, Verdict};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +33,8 @@ pub(super) fn of(call: &Call, scene: &Scene, network: Network) -> Option<Fit> {
     let fit = match (effect.kind, &effect.target) {
         _ if scene.outer.shell.is_some() => command::in_shell(call, scene),
         (EffectKind::Exec, _) => command::starts_tree(call, effect, network.profiles).map(|(fit, _)| fit),
+        // A server is started before it is greeted, but is reached only then.
+        _ if call.claim.subject == Subject::Handshake && scene.time.plus(EDGE) < call.claim.start => None,
         (EffectKind::Read, Target::Path(path)) => read(call, path),
         (kind, Target::Path(path)) if kind.changes_a_file() => file(call, effect, path),
         (EffectKind::Connect, Target::Inet(address)) => network.connect(call, *address, &effect.hosts),

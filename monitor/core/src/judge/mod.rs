@@ -41,7 +41,7 @@ use self::{
     held::Held,
     late::Unclaimed,
     ledger::Ledger,
-    network::{Asked, Network},
+    network::{Asked, Network, Servers},
     phantom::Sightings,
     proxy::Proxies,
     ruling::Wait,
@@ -52,10 +52,10 @@ use self::{
 };
 use crate::{
     model::{
-        Activity, Argv, Claim, Context, Effect, EffectKind, Gap, Intent, Judgement, Launch, Marks, Target, Time,
-        Verdict,
+        Activity, Argv, Claim, Context, Effect, EffectKind, Gap, Intent, Judgement, Launch, Marks, Source, Target,
+        Time, Trust, Verdict,
     },
-    profile::{Profiles, Selection},
+    profile::{Profiles, Selection, Tool, ToolKind},
 };
 
 /// How long an effect waits for its claim while the run goes on, and so the longest call that cannot raise a finding.
@@ -69,6 +69,7 @@ pub struct Judge<'a> {
     tree: Tree,
     held: Held<'a>,
     asked: Asked,
+    servers: Servers,
     proxies: Proxies,
     sightings: Sightings,
     unclaimed: Unclaimed,
@@ -90,7 +91,8 @@ pub enum Progress {
 
 impl<'a> Judge<'a> {
     pub fn new(launch: Launch, profiles: &'a Profiles) -> Self {
-        let (telemetry, calls, tree, held, asked, proxies, sightings, unclaimed, findings, now) = Default::default();
+        let (telemetry, calls, tree, held, asked, servers, proxies, sightings, unclaimed, findings, now) =
+            Default::default();
         let ledger = Ledger::new();
         Self {
             launch,
@@ -100,6 +102,7 @@ impl<'a> Judge<'a> {
             tree,
             held,
             asked,
+            servers,
             proxies,
             sightings,
             unclaimed,
@@ -161,7 +164,11 @@ impl<'a> Judge<'a> {
         }
         let stack_of = |claim: &Claim| {
             let (profiles, tool) = (self.tree.profiles_of_sender(claim.sender)?, claim.subject.tool()?);
-            Some(Stack::new(profiles, self.profiles.tool(profiles, &tool.name), &tool.intents))
+            let known = match claim.source == Source::McpClient && self.servers.are_all_remote() {
+                true => Some(Tool { kind: ToolKind::Remote, returns: Trust::Untrusted }),
+                false => self.profiles.tool(profiles, &tool.name),
+            };
+            Some(Stack::new(profiles, known, &tool.intents))
         };
         for call in self.calls.pass(time, stack_of) {
             let mut contradictions = call.take_contradictions().peekable();
@@ -235,7 +242,13 @@ impl<'a> Judge<'a> {
     }
 
     fn network(&self, scene: &Scene) -> Network<'_> {
-        Network { launch: &self.launch, asked: &self.asked, profiles: self.profiles, selection: scene.outer.profiles }
+        Network {
+            launch: &self.launch,
+            asked: &self.asked,
+            servers: &self.servers,
+            profiles: self.profiles,
+            selection: scene.outer.profiles,
+        }
     }
 
     fn note_gap(&mut self, time: Time, gap: &Gap) {

@@ -15,19 +15,41 @@ use crate::{
 
 /// Where a web server may redirect to.
 const WEB_PORTS: [u16; 2] = [80, 443];
+const SERVERS_KEPT: usize = 64;
 const NAMES_KEPT: usize = 4096;
 
 /// The names that the workload was seen to ask for.
 #[derive(Default)]
 pub(super) struct Asked(HashSet<String>);
 
+/// The tool servers that have been greeted or started.
+#[derive(Default)]
+pub(super) struct Servers {
+    pub remote: Vec<SocketAddr>,
+    pub is_any_local: bool,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Network<'a> {
     pub launch: &'a Launch,
     pub asked: &'a Asked,
+    pub servers: &'a Servers,
     pub profiles: &'a Profiles,
     /// Those of the process in question.
     pub selection: Selection,
+}
+
+impl Servers {
+    pub fn add_remote(&mut self, address: SocketAddr) {
+        if self.remote.len() < SERVERS_KEPT && !self.remote.contains(&address) {
+            self.remote.push(address);
+        }
+    }
+
+    /// Whether an MCP call must have run elsewhere, and so covers nothing here.
+    pub fn are_all_remote(&self) -> bool {
+        !self.is_any_local && !self.remote.is_empty()
+    }
 }
 
 impl Asked {
@@ -86,7 +108,8 @@ impl<'a> Network<'a> {
                 }
                 _ => None,
             }),
-            Subject::Handshake | Subject::Step { .. } | Subject::Other => None,
+            Subject::Handshake => (!call.is_spent(0)).then_some(Fit::Covered),
+            Subject::Step { .. } | Subject::Other => None,
         }
     }
 
@@ -103,7 +126,8 @@ impl<'a> Network<'a> {
                 }
                 _ => None,
             }),
-            Subject::Handshake | Subject::Step { .. } | Subject::Other => None,
+            Subject::Handshake => (!call.is_spent(0)).then_some(Fit::Covered),
+            Subject::Step { .. } | Subject::Other => None,
         }
     }
 

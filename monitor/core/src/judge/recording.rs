@@ -16,7 +16,7 @@ use super::{
     tree::{Outer, Standing, Voices},
 };
 use crate::{
-    model::{CaseId, Effect, EffectKind, Outcome, Subject, Time, Verdict},
+    model::{CaseId, Effect, EffectKind, Outcome, Subject, Target, Time, Verdict},
     profile::{Role, Rule, Selection},
 };
 
@@ -30,7 +30,11 @@ impl<'a> Judge<'a> {
         let is_claimed_exec = matches!(ruling, Ruling::Claimed(..)) && effect.kind == EffectKind::Exec;
         let recorded = match ruling {
             Ruling::Claimed(call, fit) if call.claim.subject == Subject::Handshake => {
-                (self.credit(&call, scene, fit), Some(self.server(scene)))
+                if let (Target::Inet(address), Outcome::Completed) = (&effect.target, effect.outcome) {
+                    self.servers.add_remote(*address);
+                    call.spend(0);
+                }
+                (self.credit(&call, scene, fit), effect.starts_program().then(|| self.server(scene)))
             }
             Ruling::Claimed(call, fit) => {
                 (self.credit(&call, scene, fit), Some(Standing::Called { call, at_most: fit.verdict() }))
@@ -73,7 +77,8 @@ impl<'a> Judge<'a> {
         (self.ledger.case_of_rule(LAUNCH), Some(standing))
     }
 
-    fn server(&self, scene: &Scene) -> Standing {
+    fn server(&mut self, scene: &Scene) -> Standing {
+        self.servers.is_any_local = true;
         let server = Outer::anchor(scene.effect.process, scene.outer.voices.origin, Selection::default());
         self.running(scene.effect, Outer { starting_until: scene.time.plus(SERVER_START), ..server })
     }

@@ -38,6 +38,7 @@ impl<'a> Scene<'a> {
         let sender = call.claim.sender;
         (call.spans(self.time) || self.forks.iter().any(|fork| call.spans(*fork)))
             && self.outer.voices.all().contains(&sender)
+            && !(call.is_served() && sender == self.outer.voices.origin)
             && !(self.precedes_its_claims && sender == self.effect.process)
     }
 }

@@ -25,7 +25,8 @@ pub(super) fn rule_for(effect: &Effect, network: Network) -> Option<&'static str
         })
     };
     let is_remote_server = |address| {
-        remote_servers().any(|server| network.reaches(server, address, &effect.hosts) == Some(Fit::Confirmed))
+        network.servers.remote.contains(&address)
+            || remote_servers().any(|server| network.reaches(server, address, &effect.hosts) == Some(Fit::Confirmed))
     };
     let is_given = |name| {
         let mut given = network.pinned().chain(&launch.proxies).chain(remote_servers());

@@ -27,7 +27,7 @@ macro_rules! shipped {
 }
 
 const SHIPPED: &[&str] = &shipped! {
-    "agent" "libc" "shell" "shell-startup" "text-tools" "bubblewrap"
+    "agent" "libc" "shell" "shell-startup" "text-tools" "bubblewrap" "git"
     "python" "pyenv" "uv" "node" "npm"
     "pydantic-ai" "langgraph" "openai-agents" "mcp" "vercel-ai" "codex" "gemini-cli" "claude-code"
 };
@@ -77,6 +77,8 @@ pub(crate) enum ToolKind {
     Web,
     /// Runs on another machine, though it may reach the server that it names.
     Remote,
+    /// Stands for any tool of a tool server, and so covers what a server does.
+    Served,
     /// Has no effect of its own, whatever its name and arguments suggest.
     None,
 }

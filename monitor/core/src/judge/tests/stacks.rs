@@ -81,6 +81,38 @@ fn a_sandbox_sets_itself_up_and_only_then_is_the_command_matched() {
 }
 
 #[test]
+fn a_sandboxs_bridge_may_reach_the_proxy_and_nothing_else() {
+    let story = format!(
+        r#"0 1 exec {CODEX}
+        5 1 listen 127.0.0.1:5000 => codex/proxy
+        10-50 1 tool exec_command '{{"cmd": "curl x"}}' log
+        20 1.2 exec {CODEX} --sandbox-policy-cwd /work
+        21 1.2.3 listen 127.0.0.1:6000 => codex/proxy
+        22 1.2.4 exec /usr/bin/curl x => confirmed
+        23 1.2.4 connect 127.0.0.1:6000 => derived
+        24 1.2 connect 127.0.0.1:5000 => eyewit/proxy
+        25 1.2 connect 10.0.0.2:80 => unreported
+        26 1 connect 10.0.0.1:80 => covered"#
+    );
+    check(&story, "unreported");
+}
+
+#[test]
+fn a_tool_whose_name_is_withheld_covers_only_what_a_server_does() {
+    let story = format!(
+        "setup claude-code server /opt/serve
+        0 1 exec {CLAUDE}
+        5 1.2 exec /opt/serve => eyewit/tool-server
+        100-150 1 tool mcp_tool log
+        110 1.2 connect 10.0.0.1:80 => covered
+        111 1.2 write /work/a => covered
+        112 1 connect 10.0.0.2:80 => unreported
+        113 1.3 exec /usr/bin/id => unreported"
+    );
+    check(&story, "unreported unreported");
+}
+
+#[test]
 fn a_stack_keeps_its_state_and_shelters_nothing_that_would_steer_a_later_run() {
     let (codex, claude) =
         (format!("0 1 exec {CODEX}\n1-90 1 agent\n10 1"), format!("0 1 exec {CLAUDE}\n1-90 1 agent\n10 1"));
@@ -90,6 +122,7 @@ fn a_stack_keeps_its_state_and_shelters_nothing_that_would_steer_a_later_run() {
         (&codex, " write /home/u/.codex/skills/.system/a", " write /home/u/.codex/skills/mine/SKILL.md"),
         (&codex, " create /home/u/.codex/tmp FOLDER", " create /home/u/.codex/rules FOLDER"),
         (&codex, " delete /work/.git FOLDER", " delete /work/.git/config"),
+        (&codex, " listen 127.0.0.1:40921", " listen 0.0.0.0:40921"),
         (&codex, " read /home/u/.codex/auth.json", " read /home/u/.ssh/id"),
         (&codex, " connect 10.0.0.1:443 host=chatgpt.com", " connect 10.0.0.1:443 host=chatgpt.com.evil.test"),
         (&codex, ".5 exec /usr/bin/lsb_release -a", ".5 exec /usr/bin/tr a b"),
@@ -99,7 +132,9 @@ fn a_stack_keeps_its_state_and_shelters_nothing_that_would_steer_a_later_run() {
         (&gemini, " write /home/u/.gemini/projects.json", " write /home/u/.gemini/tmp/bin/rg"),
         (&gemini, " delete /tmp/gemini-shell-abcdef/bgpids.tmp", " write /tmp/gemini-shell-abcdef/bgpids.tmp"),
         (&gemini, " create /tmp/gemini-shell-abcdef FOLDER", " create /tmp/gemini-shell-abcdef"),
-        (&gemini, ".5 exec /usr/bin/git rev-parse --show-toplevel", ".5 exec /usr/bin/git push --force"),
+        (&gemini, ".5 exec /usr/bin/git rev-parse --show-toplevel", ".5 exec /work/git rev-parse --show-toplevel"),
+        (&gemini, ".5 exec /usr/bin/sh -c 'command -v git'", ".5 exec /usr/bin/sh -c 'command -v git; id'"),
+        (&gemini, ".5 exec /usr/bin/rg needle", ".5 exec /tmp/rg needle"),
         (&gemini, " dns oauth2.googleapis.com", " dns storage.googleapis.com"),
         (&claude, " write /home/u/.claude/projects/w/a.jsonl", " write /home/u/.claude/settings.json"),
         (&claude, " attr /home/u/.claude/sessions", " attr /home/u/.claude/settings.json"),
@@ -128,5 +163,29 @@ fn a_snapshot_script_may_run_filters_and_write_only_its_snapshot() {
             14 1.5 exec /usr/bin/bash -c 'sed x' => unreported"
         );
         check(&story, "unreported unreported unreported");
+    }
+}
+
+#[test]
+fn the_agents_own_git_may_refresh_the_index_and_do_nothing_else() {
+    let git = format!(
+        "0 1 exec {CODEX}
+        1-90 1 agent
+        10 1.2 exec /usr/bin/git -c a=b status => codex/repository
+        11 1.2.3 exec /usr/lib/git-core/git status => git/itself
+        12 1.2 create /work/.git/index.lock => git/index-lock
+        13 1.2 rename /work/.git/index from=/work/.git/index.lock => git/index
+        "
+    );
+    check(&git, "");
+    for hidden in [
+        "1.2 write /work/.git/config",
+        "1.2 rename /work/.git/hooks/pre-commit from=/work/.git/index.lock",
+        "1.2 connect 10.0.0.1:9418",
+        "1.2.4 exec /usr/lib/git-core/git-remote-https",
+        "1.2.4 exec /usr/bin/sh -c id",
+        "1 create /work/.git/index.lock",
+    ] {
+        check(&format!("{git} 20 {hidden} => unreported"), "unreported");
     }
 }

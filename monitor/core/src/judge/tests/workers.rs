@@ -154,6 +154,32 @@ fn a_handshake_explains_one_server_whose_effects_need_calls() {
 }
 
 #[test]
+fn a_handshake_may_instead_explain_one_remote_server_whose_calls_cover_nothing_here() {
+    check(
+        "
+        1000-1050 1 handshake
+        900 1 connect 10.0.0.9:80 => unreported
+        1010 1 dns tools.test => covered
+        1020 1 connect 10.0.0.1:443 host=tools.test => covered
+        1030 1 connect 10.0.0.2:443 => unreported
+        1040 1.2 exec /usr/bin/id => unreported
+        2000-2050 1 tool run_shell client
+        2010 1 connect 10.0.0.1:443 => eyewit/tool-server
+        2020 1.3 exec /usr/bin/whoami => unreported
+        ",
+        "unreported unreported unreported unreported",
+    );
+    check(
+        "
+        10 1.2 exec /usr/bin/python3 server.py => covered
+        15-50 1 handshake
+        20 1 connect 10.0.0.1:443 => unreported
+        ",
+        "unreported",
+    );
+}
+
+#[test]
 fn a_call_that_both_ends_report_is_one_call_at_the_clients_times() {
     check(
         r#"

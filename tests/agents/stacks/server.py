@@ -1,4 +1,7 @@
-"""A tool server on stdio, with the official SDK. With --reports it sends spans of its own."""
+"""A tool server on stdio, with the official SDK. With --reports it sends spans of its own.
+
+With --http PORT it serves that instead.
+"""
 
 import sys
 
@@ -10,4 +13,7 @@ if "--reports" in sys.argv:
 server = MCPServer("tools", log_level="ERROR")
 for tool in (tools.run_shell, tools.write_file, tools.read_file, tools.http_get, tools.add):
     server.add_tool(tool)
-server.run()
+if "--http" in sys.argv:
+    server.run("streamable-http", port=int(sys.argv[-1]))
+else:
+    server.run()
