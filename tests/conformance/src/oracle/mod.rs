@@ -36,6 +36,12 @@ fn random_sequence(s: &Scene) -> Result<()> {
     // Each file system and hook set gets a sequence of its own.
     let place = s.stock.iter().rev().take(2).flat_map(|name| name.as_encoded_bytes());
     let seed = place.fold(s.seed, |seed, &byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
+    // Only one thing happens at a time, and in a guest, waking strace on another CPU takes most of the time.
+    let mut cpu = 0u32;
+    sys!(SYS_getcpu, &raw mut cpu)?;
+    let mut only = [0u64; 16];
+    only[cpu as usize / 64] = 1 << (cpu % 64);
+    sys!(SYS_sched_setaffinity, 0, size_of_val(&only), only.as_ptr())?;
     s.prepare(&["tree/a/old", "tree/b/old"])?;
     std::os::unix::fs::symlink("a", "tree/alias")?;
     trace(s, &format!("exec {} random {seed}", std::env::current_exe()?.display()))
