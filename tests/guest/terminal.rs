@@ -63,6 +63,8 @@ impl Terminal {
             .current_dir(&folder)
             .env_clear()
             .envs([("PATH", "/usr/local/bin:/usr/bin:/bin"), ("PS1", "<exit $?> "), ("NO_COLOR", "1")])
+            // The vfs set takes several times as long to attach, and few of these tests are about the probes.
+            .env("EYEWIT_HOOKS", "syscall")
             .stdin(pty.slave.try_clone().unwrap())
             .stdout(pty.slave.try_clone().unwrap())
             .stderr(pty.slave)

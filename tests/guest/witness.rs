@@ -9,6 +9,7 @@ use crate::RUN;
 use crate::machine::{self, bpf_programs, is_alive, wait_until, workload_cgroups};
 use crate::terminal::Terminal;
 
+const WITH_THE_BEST_HOOKS: &str = "unset EYEWIT_HOOKS";
 const NONE: [PathBuf; 0] = [];
 
 #[test]
@@ -32,7 +33,7 @@ fn killing_the_witness_stops_the_command_and_its_children() {
 
 #[test]
 fn a_finished_run_leaves_no_process_probe_or_cgroup() {
-    let mut alice = Terminal::login("alice");
+    let mut alice = Terminal::login_after(WITH_THE_BEST_HOOKS, "alice");
     alice.run(&format!("{RUN} true")).succeeds();
     assert_eq!(workload_cgroups(&alice.cgroup), NONE);
     wait_until("the witness is gone", || machine::running("eyewit").is_empty());
@@ -41,7 +42,7 @@ fn a_finished_run_leaves_no_process_probe_or_cgroup() {
 
 #[test]
 fn kill_9_leaves_no_probe_and_the_next_run_clears_the_cgroup() {
-    let mut alice = Terminal::login("alice");
+    let mut alice = Terminal::login_after(WITH_THE_BEST_HOOKS, "alice");
     let command = alice.start("true", "exec sleep 1000");
     assert!(!bpf_programs().is_empty());
 

@@ -49,8 +49,9 @@ pub struct Observed<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn perform(rig: &'a Rig, setting: Setting, plan: Plan, store: PathBuf) -> Result<Self> {
+    pub fn perform(rig: &'a Rig, setting: Setting, mut plan: Plan, store: PathBuf) -> Result<Self> {
         let (eyewit, began) = (Eyewit::arrange(rig, setting, plan.hooks, store)?, Timestamp::now());
+        plan.hooks = eyewit.hooks;
         let mut launch = eyewit.watching_the_stage()?;
         let mut launcher = launch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (mut answers, messages) = launcher.stdin.take().zip(launcher.stdout.take()).context("no pipes")?;

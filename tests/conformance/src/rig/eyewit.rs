@@ -22,7 +22,10 @@ const FTRACE_SWITCH: &str = "/proc/sys/kernel/ftrace_enabled";
 pub struct Eyewit<'a> {
     rig: &'a Rig,
     setting: Setting,
-    hooks: Hooks,
+    /// The set that the run should use.
+    pub hooks: Hooks,
+    /// Whether eyewit is left to choose it.
+    is_automatic: bool,
     store: PathBuf,
     /// eyewit starts in this cgroup, so that a case that leaves eyewit's has one of the suite's to go to.
     cgroup: PathBuf,
@@ -36,7 +39,13 @@ impl<'a> Eyewit<'a> {
         }
         let cgroup = cgroup_of_this_process()?.join(format!("conformance-{}", std::process::id()));
         fs::create_dir(&cgroup)?;
-        let eyewit = Self { rig, setting, hooks, store, cgroup };
+        let mut eyewit = Self { rig, setting, hooks, is_automatic: setting == Setting::Automatic, store, cgroup };
+        if setting == Setting::Contained && hooks == Hooks::Vfs && fentry_can_deadlock()? {
+            let forced = eyewit.watching_the_stage()?.output()?;
+            let says_why = String::from_utf8_lossy(&forced.stderr).contains("deadlock");
+            ensure!(forced.status.code() == Some(125) && says_why, "the vfs set should be refused here: {forced:?}");
+            (eyewit.hooks, eyewit.is_automatic) = (Hooks::Syscall, true);
+        }
         if eyewit.refuses_fentry() {
             fs::write(FTRACE_SWITCH, "0")?;
         }
@@ -56,7 +65,7 @@ impl<'a> Eyewit<'a> {
         let wrapper = if setting == Setting::Contained { &["unshare", "-pf", "--mount-proc"][..] } else { &[] };
         let mut command = self.rig.command(&self.store, wrapper);
         command.args(["run", "--fail-on", "never"]).current_dir(&self.rig.scratch);
-        if setting != Setting::Automatic {
+        if !self.is_automatic {
             command.env("EYEWIT_HOOKS", self.hooks.to_string());
         }
         if setting == Setting::Configured {
@@ -101,6 +110,12 @@ impl Drop for Eyewit<'_> {
             eprintln!("{error:#}: {}", self.cgroup.display());
         }
     }
+}
+
+/// A kernel without this field hangs if a pid namespace ends while one of its processes is detaching from fentry.
+fn fentry_can_deadlock() -> Result<bool> {
+    let types = fs::read("/sys/kernel/btf/vmlinux")?;
+    Ok(!types.split(|&byte| byte == 0).any(|name| name == b"rcu_tasks_exit_list"))
 }
 
 fn remove_cgroup(folder: &Path) -> io::Result<()> {
