@@ -16,3 +16,6 @@ mod witness;
 
 /// These commands send no telemetry, so any effect of theirs is a finding. This lets their own status through.
 const RUN: &str = "eyewit run --fail-on never --";
+
+/// A login's setup that leaves eyewit to choose its hook set.
+const WITH_THE_BEST_HOOKS: &str = "unset EYEWIT_HOOKS";

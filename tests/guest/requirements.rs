@@ -1,5 +1,6 @@
 //! On a machine that lacks something, `run` and `doctor` both name the cause and the mend.
 
+use crate::WITH_THE_BEST_HOOKS;
 use crate::terminal::Terminal;
 
 #[track_caller]
@@ -11,7 +12,7 @@ fn assert_diagnosed(damage: &str, cause_and_mend: &[&str]) {
 
 #[test]
 fn doctor_passes_a_sound_machine() {
-    Terminal::login("alice").run("eyewit doctor").succeeds();
+    Terminal::login_after(WITH_THE_BEST_HOOKS, "alice").run("eyewit doctor").succeeds();
 }
 
 #[test]
@@ -19,7 +20,7 @@ fn a_kernel_that_preempts_fully_gets_the_syscall_set_and_a_busy_one_no_gap() {
     let set_mode = |mode| std::fs::write("/sys/kernel/debug/sched/preempt", mode).unwrap();
     let busy = "for each in 1 2 3 4; do timeout 6 dd if=/dev/zero of=/dev/null bs=1 & done; wait";
     set_mode("full");
-    let mut alice = Terminal::login("alice");
+    let mut alice = Terminal::login_after(WITH_THE_BEST_HOOKS, "alice");
     let ran = alice.run(&format!("({busy}) & eyewit run -- sleep 3"));
     set_mode("voluntary");
     ran.succeeds().says(&["syscall hooks", "preempts fully", "No findings"]);

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::RUN;
 use crate::machine::{self, bpf_programs, is_alive, wait_until, workload_cgroups};
 use crate::terminal::Terminal;
+use crate::{RUN, WITH_THE_BEST_HOOKS};
 
-const WITH_THE_BEST_HOOKS: &str = "unset EYEWIT_HOOKS";
 const NONE: [PathBuf; 0] = [];
 
 #[test]
