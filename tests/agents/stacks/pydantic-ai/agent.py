@@ -3,7 +3,7 @@
 import tools
 from pydantic_ai import Agent, InstrumentationSettings, Tool, UsageLimits
 
-TOOLS = [Tool(tool) for tool in (tools.run_shell, tools.write_file, tools.read_file, tools.http_get, tools.add)]
+TOOLS = [Tool(tools.run_shell), Tool(tools.write_file), Tool(tools.read_file), Tool(tools.http_get), Tool(tools.add)]
 LIMITS = UsageLimits(request_limit=tools.MOST_TURNS)
 
 
