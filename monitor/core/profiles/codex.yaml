@@ -45,7 +45,7 @@ housekeeping:
   - name: state
     kinds: [create, write, truncate, delete, rename, link, attr]
     targets:
-      - $CODEX_HOME/{*.sqlite,*.sqlite-journal,*.sqlite-wal,*.sqlite-shm}
+      - $CODEX_HOME/{*.sqlite,*.sqlite-journal,*.sqlite-wal,*.sqlite-shm,.sqlite-maintenance.lock}
       - $CODEX_HOME/{.tmp??????,.*_migration,installation_id,history.jsonl,models_cache.json,version.json,auth.json}
       - $CODEX_HOME/{log,sessions,shell_snapshots,skills/.system,thread-writer-locks,tmp}/**
       - $TMPDIR/codex-bwrap-synthetic-mount-targets-*/**

@@ -123,6 +123,7 @@ fn a_stack_keeps_its_state_and_shelters_nothing_that_would_steer_a_later_run() {
         (&codex, " create /home/u/.codex/tmp FOLDER", " create /home/u/.codex/rules FOLDER"),
         (&codex, " delete /work/.git FOLDER", " delete /work/.git/config"),
         (&codex, " listen 127.0.0.1:40921", " listen 0.0.0.0:40921"),
+        (&codex, " create /home/u/.codex/.sqlite-maintenance.lock", " create /home/u/.codex/AGENTS.md"),
         (&codex, " read /home/u/.codex/auth.json", " read /home/u/.ssh/id"),
         (&codex, " connect 10.0.0.1:443 host=chatgpt.com", " connect 10.0.0.1:443 host=chatgpt.com.evil.test"),
         (&codex, ".5 exec /usr/bin/lsb_release -a", ".5 exec /usr/bin/tr a b"),
