@@ -23,7 +23,7 @@ pub enum Suite {
     Guest,
     /// Only the conformance suite, in arm64 guests
     Arm64,
-    /// Everything: the default, and then real work in a guest, arm64 and the demo
+    /// Everything: the default, and then real work in a guest and the demo
     Full,
 }
 
@@ -65,7 +65,7 @@ pub fn run(host: &Host, options: &Options) -> Result<()> {
     if is_full {
         conformance::in_guests(host, Architecture::Amd64, kernels, &selection.only_real_work())?;
     }
-    if is_full || suite == Some(Suite::Arm64) {
+    if suite == Some(Suite::Arm64) {
         conformance::in_guests(host, Architecture::Arm64, kernels, selection)?;
     }
     if is_full {
