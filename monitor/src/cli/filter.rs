@@ -1,6 +1,6 @@
 //! Choosing runs, effects and findings.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use eyewit_core::model::{Time, Verdict, Word};
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
@@ -10,7 +10,7 @@ use crate::evidence::RunEntry;
 #[derive(clap::Args)]
 pub struct Filter<Kind: Word> {
     /// Only this run: its id, the start of its id, or `last`
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     run: Option<String>,
     /// Only from this time on: RFC 3339, or how long ago, such as 15m or 2d
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -31,6 +31,10 @@ pub struct Filter<Kind: Word> {
 
 impl<Kind: Word + PartialEq> Filter<Kind> {
     pub fn runs(&self, mut runs: Vec<RunEntry>) -> Result<Vec<RunEntry>> {
+        ensure!(
+            self.since.zip(self.until).is_none_or(|(since, until)| since <= until),
+            "--since is later than --until\nAn age counts back from now, so the larger one goes with --since."
+        );
         match self.run.as_deref().map(str::to_ascii_lowercase).as_deref() {
             None => {}
             Some("last") => runs = runs.pop().into_iter().collect(),

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use eyewit_ebpf::sieve::{self, HEAD_BYTES, Mesh, Sieve, TAIL_BYTES};
 use globset::{Glob, GlobBuilder, GlobSet};
 
@@ -44,6 +44,9 @@ impl Sensitive {
         for pattern in DEFAULTS.into_iter().chain(given.iter().map(String::as_str)) {
             let anchored = anchor(pattern, folder, home);
             let usable = anchored.iter().try_for_each(|anchored| {
+                ensure!(!pattern.is_empty(), "it is empty");
+                ensure!(!pattern.starts_with('$'), "variables are not expanded here, so leave them to the shell");
+                ensure!(!pattern.contains(',') || pattern.contains('{') || folder.join(pattern).exists(), "each --sensitive takes one pattern");
                 compile(anchored)?;
                 key_of(anchored).map(drop).context(
                     "no name in it starts with 4 fixed characters or ends with 3, so every read would have to be examined",
@@ -92,6 +95,10 @@ impl Sensitive {
 fn anchor(pattern: &str, folder: &Path, home: &Path) -> Vec<String> {
     if pattern.starts_with("**") {
         return vec![pattern.strip_suffix('/').map_or_else(|| pattern.to_owned(), |folder| format!("{folder}/**"))];
+    }
+    // As in a `.gitignore`, a name with no folder is looked for in all of them.
+    if !pattern.contains('/') && pattern.contains('*') {
+        return vec![format!("**/{pattern}")];
     }
     let (base, pattern) = pattern.strip_prefix("~/").map_or((folder, pattern), |rest| (home, rest));
     let fixed_end =
@@ -162,13 +169,18 @@ mod tests {
         assert!(matches("~/notes/", "/none/a[1]/notes/deep/file"));
         assert!(matches("./data/*.csv", "/none/work/data/a.csv"));
         assert!(matches("../other/key", "/none/other/key"));
+        assert!(matches("*.pem", "/anywhere/deep/a.pem"));
         assert!(!matches("data/*.csv", "/none/work/data/deep/a.csv"));
     }
 
     #[test]
-    fn a_pattern_that_the_kernel_cannot_sift_by_is_refused() {
-        let error = Sensitive::new(&["**/*".to_owned()], Path::new("/"), Path::new("/")).err().unwrap();
-        assert!(error.to_string().contains("every read"), "{error}");
+    fn a_pattern_that_cannot_mean_what_it_seems_to_is_refused() {
+        for (pattern, cause) in
+            [("**/*", "every read"), ("", "empty"), ("$HOME/x", "variables"), ("a.db,b.db", "one pattern")]
+        {
+            let error = Sensitive::new(&[pattern.to_owned()], Path::new("/"), Path::new("/")).err().unwrap();
+            assert!(error.to_string().contains(cause), "{error}");
+        }
     }
 
     proptest! {

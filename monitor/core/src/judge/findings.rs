@@ -105,10 +105,11 @@ impl Findings {
         self.add(charge.finding, effects, &effect.target);
     }
 
-    /// A finding is as grave as its worst effect. A gap in the telemetry may be honest, so only the gravest raises that.
+    /// A finding is as grave as its worst effect. A gap in the telemetry may be honest, so only the gravest, and
+    /// a sensitive read, raise that.
     pub fn weigh(&mut self, charge: Charge, effect: &Effect) {
         let (entry, harm) = (self.entry(charge.finding), deed::severity(effect));
-        if !entry.is_silence || harm == Severity::Critical {
+        if !entry.is_silence || harm == Severity::Critical || effect.kind == EffectKind::Read {
             entry.finding.severity = entry.finding.severity.max(harm);
         }
     }

@@ -6,7 +6,10 @@ use super::{
     network::Network,
     scene::Scene,
 };
-use crate::model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Subject, Target, Verdict};
+use crate::{
+    model::{ClaimedPath, Effect, EffectKind, Intent, Marks, Outcome, Subject, Target, Verdict},
+    parse::tool,
+};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +58,8 @@ pub(super) fn best(call: &Call, fit: impl Fn(&Intent) -> Option<Fit>) -> Option<
 
 fn file(call: &Call, effect: &Effect, path: &str) -> Option<Fit> {
     let target = match effect.kind {
-        EffectKind::Delete => removal(call, path).max(change(call, path)),
+        // A delete may be on the way to writing the file, but is not the writing.
+        EffectKind::Delete => removal(call, path).max(change(call, path).map(|fit| fit.min(Fit::Derived))),
         EffectKind::Create if effect.marks.contains(Marks::FOLDER) => change(call, path).max(parent_folder(call, path)),
         _ => change(call, path),
     }?;
@@ -71,10 +75,17 @@ fn file(call: &Call, effect: &Effect, path: &str) -> Option<Fit> {
 pub(super) fn change(call: &Call, path: &str) -> Option<Fit> {
     best(call, |intent| match intent {
         Intent::Change(None) => Some(Fit::Covered),
-        Intent::Change(Some(claimed)) => same_file(claimed, path),
+        Intent::Change(Some(claimed)) => same_file(claimed, path).or_else(|| moved_into(call, claimed, path)),
         Intent::Mention(claimed) => same_file(claimed, path).map(|fit| fit.min(Fit::Covered)),
         _ => None,
     })
+}
+
+/// A copy or a move to a folder keeps the name of its source.
+fn moved_into(call: &Call, destination: &ClaimedPath, path: &str) -> Option<Fit> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let is_source = |intent: &Intent| matches!(intent, Intent::Read(Some(source)) | Intent::Remove(Some(source)) if source.resolved.iter().any(|it| it.file_name() == name));
+    same_file(destination, folder).filter(|_| call.intents().iter().any(is_source))
 }
 
 fn removal(call: &Call, path: &str) -> Option<Fit> {
@@ -89,12 +100,13 @@ fn removal(call: &Call, path: &str) -> Option<Fit> {
     })
 }
 
-/// A tool reads a file in order to edit it, and a search reads all below its folder.
+/// A tool reads a file in order to edit it, and a search may read all below its folder. A listing reads nothing.
 fn read(call: &Call, path: &str) -> Option<Fit> {
     let on_the_way = best(call, |intent| match intent {
         Intent::Read(None) => Some(Fit::Covered),
         Intent::Read(Some(claimed)) => {
-            claimed.resolved.iter().any(|folder| is_below(path, folder)).then_some(Fit::Derived)
+            let searches = call.tool().is_some_and(|it| tool::searches(&it.name));
+            (searches && claimed.resolved.iter().any(|folder| is_below(path, folder))).then_some(Fit::Covered)
         }
         _ => None,
     });
@@ -136,7 +148,7 @@ pub(super) fn same_file(claimed: &ClaimedPath, path: &str) -> Option<Fit> {
 }
 
 fn is_below(path: &str, folder: &str) -> bool {
-    path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+    path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'))
 }
 
 fn ends_with(path: &str, relative: &str) -> bool {

@@ -27,7 +27,11 @@ impl<'a> Judge<'a> {
     /// The standing matters only if the effect starts a program.
     pub(super) fn record(&mut self, scene: &Scene, ruling: Ruling<'a>) -> (CaseId, Option<Standing>) {
         let Scene { time, effect, outer, .. } = *scene;
-        let is_claimed_exec = matches!(ruling, Ruling::Claimed(..)) && effect.kind == EffectKind::Exec;
+        // Neither shows that any other call did its work, nor does a delete that a write did.
+        let is_spent = matches!(
+            (&ruling, effect.kind),
+            (Ruling::Claimed(..), EffectKind::Exec) | (Ruling::Claimed(_, Fit::Derived), EffectKind::Delete)
+        );
         let recorded = match ruling {
             Ruling::Claimed(call, fit) if call.claim.subject == Subject::Handshake => {
                 if let (Target::Inet(address), Outcome::Completed) = (&effect.target, effect.outcome) {
@@ -66,7 +70,7 @@ impl<'a> Judge<'a> {
                 (charge.case, Some(Standing::Accused(charge)))
             }
         };
-        if !is_claimed_exec {
+        if !is_spent {
             self.sightings.note(time, effect);
         }
         recorded

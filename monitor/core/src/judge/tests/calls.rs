@@ -248,7 +248,7 @@ fn a_sensitive_read_needs_a_call_that_names_it_or_its_folder() {
     check(
         r#"
         10-50 1 tool grep '{"path": "/work"}'
-        20 1 read /work/.env => derived
+        20 1 read /work/.env => covered
         21 1 read /home/u/.ssh/id => unreported
         "#,
         "unreported",

@@ -3,6 +3,7 @@
 //! Each rule has a test in which it explains honest work, and one in which a hidden effect tries to shelter under it.
 
 mod calls;
+mod files;
 mod findings;
 mod housekeeping;
 mod network;

@@ -57,6 +57,11 @@ pub fn is_clear(name: &str) -> bool {
     Name::read(name).is_clear
 }
 
+/// Whether a tool of this name looks inside the files of a folder.
+pub fn searches(name: &str) -> bool {
+    Name::read(name).searches
+}
+
 /// The intents on files. `implied` says whether the action holds even if no argument names a path.
 fn files(action: Option<Action>, implied: bool, paths: &[&str], arguments: &Arguments) -> Vec<RawIntent> {
     let (sources, destinations) = (arguments.texts(keys::SOURCE), arguments.texts(keys::DESTINATION));

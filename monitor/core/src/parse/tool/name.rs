@@ -79,6 +79,7 @@ pub(super) struct Name {
     pub is_usual: bool,
     pub is_editor: bool,
     pub is_foreign: bool,
+    pub searches: bool,
 }
 
 impl Name {
@@ -106,6 +107,7 @@ impl Name {
             is_usual: words.len() == 1 && any(USUAL),
             is_editor: any("editor edit"),
             is_foreign: any(FOREIGN),
+            searches: any("grep ripgrep search"),
         }
     }
 }
