@@ -18,8 +18,11 @@ pub(super) struct Proxies {
 
 impl Proxies {
     pub fn add(&mut self, socket: &Target) {
-        self.sockets.truncate(KEPT - 1);
-        self.sockets.push_front(socket.to_static());
+        // The first are the agent's own, which last. The later ones come and go with each command's sandbox.
+        if self.sockets.len() >= KEPT {
+            self.sockets.remove(KEPT / 4);
+        }
+        self.sockets.push_back(socket.to_static());
     }
 
     pub fn is_empty(&self) -> bool {
