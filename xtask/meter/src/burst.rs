@@ -29,7 +29,10 @@ pub fn measure(folder: &Path, files: &Path, effects: u64) -> Result<Burst> {
     let running = thread::spawn(move || (command.output(), start.elapsed()));
     let mut peak = Memory::default();
     while !running.is_finished() {
-        peak = std::cmp::max_by_key(peak, memory::of(&eyewit.program), |sample| sample.bytes());
+        // The two peaks need not fall in one sample, so their sum errs high.
+        let Memory { process_bytes, map_bytes } = memory::of(&eyewit.program);
+        peak =
+            Memory { process_bytes: peak.process_bytes.max(process_bytes), map_bytes: peak.map_bytes.max(map_bytes) };
         thread::sleep(SAMPLE_EVERY);
     }
     let (output, took) = running.join().map_err(|_| anyhow!("the burst's thread panicked"))?;
