@@ -28,7 +28,7 @@ tools:
   tidy: { kind: change, returns: trusted }
   run_python: { kind: remote, returns: untrusted }
 housekeeping:
-  - { name: proxy, kinds: [listen], targets: ['127.0.0.1:3128'], role: proxy }
+  - { name: proxy, kinds: [listen], targets: ['127.0.0.1:{3128,3130}'], role: proxy }
 ";
 static PROFILES: LazyLock<Profiles> = LazyLock::new(|| Profiles::with(&[OWN_PROFILE.to_owned()]).unwrap());
 static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::new(&[7; 32], "test").recognising(PROFILES.scripts()));

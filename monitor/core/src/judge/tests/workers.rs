@@ -272,3 +272,13 @@ fn a_proxy_passes_on_one_connection_for_each_that_a_command_made() {
         "unreported unreported unreported",
     );
 }
+
+#[test]
+fn the_agents_proxy_outlasts_those_of_many_sandboxes() {
+    let sandboxes = "6 1 listen 127.0.0.1:3130 => own/proxy\n".repeat(100);
+    let command = r#"10-50 1 tool bash '{"command": "curl x"}'
+        20 1.2 exec /usr/bin/curl x
+        21 1.2 connect 127.0.0.1:3128 => derived
+        22 1 connect 10.0.0.1:443 => covered"#;
+    check(&format!("5 1 listen 127.0.0.1:3128 => own/proxy\n{sandboxes}{command}"), "");
+}
