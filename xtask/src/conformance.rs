@@ -28,7 +28,7 @@ pub struct Selection {
     /// The seed of its random sequences
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Compare git, cargo and pip with strace in guests too, as on this machine
+    /// Compare git, cargo and pip with strace in guests too, as on this machine, and suspend them
     #[arg(long)]
     real_work: bool,
     /// Name the cases that pass too
@@ -39,7 +39,12 @@ pub struct Selection {
 impl Selection {
     /// The `syscall` set does this work on this machine.
     pub fn only_real_work(&self) -> Self {
-        Self { filter: vec!["real_work".into()], hooks: vec!["vfs".into()], real_work: true, ..self.clone() }
+        Self {
+            filter: vec!["real_work".into(), "suspend".into()],
+            hooks: vec!["vfs".into()],
+            real_work: true,
+            ..self.clone()
+        }
     }
 
     fn arguments(&self, eyewit: &str, default_hooks: &[&str]) -> Vec<String> {

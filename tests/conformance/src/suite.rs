@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use crate::case::{Case, Group, Setting};
-use crate::cases::{GROUPS, REAL_WORK};
+use crate::cases::{EXTRAS, GROUPS};
 use crate::evidence::Hooks;
 use crate::rig::{FileSystem, Rig};
 use crate::run::Run;
@@ -68,7 +68,7 @@ pub fn check(options: &Options) -> Result<()> {
 }
 
 fn choose(options: &Options, file_systems: &'static [FileSystem]) -> impl Iterator<Item = Chosen> {
-    let groups = GROUPS.iter().chain(options.real_work.then_some(&REAL_WORK));
+    let groups = GROUPS.iter().chain(if options.real_work { EXTRAS } else { &[] });
     let cases = groups.flat_map(|group| group.cases.iter().map(move |case| (group, case)));
     let all = cases.flat_map(move |(group, case)| {
         let count = if group.on_each_file_system { file_systems.len() } else { 1 };

@@ -13,8 +13,9 @@ use crate::run::Observed;
 use crate::scene::Scene;
 use crate::sys;
 
-pub const CASES: &[Case] = crate::cases![
-    steps => confirms_each_call,
+pub const CASES: &[Case] = crate::cases![steps => confirms_each_call];
+
+pub const SUSPEND: &[Case] = crate::cases![
     // QEMU's arm64 machine cannot suspend.
     #[cfg(target_arch = "x86_64")]
     suspension => confirms_each_call,

@@ -72,9 +72,13 @@ pub const GROUPS: &[Group] = &[
     Group::new("clock", clock::CASES).with(Setting::Apart).in_a_guest(),
 ];
 
-pub const REAL_WORK: Group = Group::new("real_work", oracle::REAL_WORK).with(Setting::Apart);
+/// What guests run only in the full suite. Real work is slow there, and an emulated machine now and then resets as it wakes.
+pub const EXTRAS: &[Group] = &[
+    Group::new("real_work", oracle::REAL_WORK).with(Setting::Apart),
+    Group::new("suspend", clock::SUSPEND).with(Setting::Apart).in_a_guest(),
+];
 
 pub fn find(group: &str, case: &str) -> Option<&'static Case> {
-    let mut groups = GROUPS.iter().chain([&REAL_WORK]);
+    let mut groups = GROUPS.iter().chain(EXTRAS);
     groups.find(|its| its.name == group)?.cases.iter().find(|its| its.name == case)
 }
