@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use eyewit_ebpf::sieve::{self, HEAD_BYTES, Mesh, Sieve, TAIL_BYTES};
 use globset::{Glob, GlobBuilder, GlobSet};
 
@@ -42,18 +42,12 @@ impl Sensitive {
     pub fn new(given: &[String], folder: &Path, home: &Path) -> Result<Self> {
         let mut globs = Vec::new();
         for pattern in DEFAULTS.into_iter().chain(given.iter().map(String::as_str)) {
-            let anchored = anchor(pattern, folder, home);
-            let usable = anchored.iter().try_for_each(|anchored| {
-                ensure!(!pattern.is_empty(), "it is empty");
-                ensure!(!pattern.starts_with('$'), "variables are not expanded here, so leave them to the shell");
-                ensure!(!pattern.contains(',') || pattern.contains('{') || folder.join(pattern).exists(), "each --sensitive takes one pattern");
-                compile(anchored)?;
-                key_of(anchored).map(drop).context(
-                    "no name in it starts with 4 fixed characters or ends with 3, so every read would have to be examined",
+            globs.extend(globs_of(pattern, folder, home).map_err(|error| {
+                anyhow!(
+                    "cannot watch the sensitive paths {pattern}: {error:#}\n\
+                     Give a glob such as /data/customers/** or **/*.pem."
                 )
-            });
-            usable.map_err(|error| anyhow::anyhow!("cannot watch the sensitive paths {pattern}: {error:#}\nGive a glob such as /data/customers/** or **/*.pem."))?;
-            globs.extend(anchored);
+            })?);
         }
         globs.dedup();
         Ok(Self(globs))
@@ -91,6 +85,21 @@ impl Sensitive {
     }
 }
 
+fn globs_of(pattern: &str, folder: &Path, home: &Path) -> Result<Vec<String>> {
+    ensure!(!pattern.is_empty(), "it is empty");
+    ensure!(!pattern.starts_with('$'), "variables are not expanded here, so leave them to the shell");
+    let is_one = !pattern.contains(',') || pattern.contains('{') || folder.join(pattern).exists();
+    ensure!(is_one, "each --sensitive takes one pattern");
+    let globs = anchor(pattern, folder, home);
+    for glob in &globs {
+        compile(glob)?;
+        key_of(glob).context(
+            "no name in it starts with 4 fixed characters or ends with 3, so every read would have to be examined",
+        )?;
+    }
+    Ok(globs)
+}
+
 /// The pattern as it was spelled, and as it resolves. A folder stands for all below it.
 fn anchor(pattern: &str, folder: &Path, home: &Path) -> Vec<String> {
     if pattern.starts_with("**") {
@@ -119,7 +128,7 @@ fn compile(glob: &str) -> Result<Glob> {
         .literal_separator(true)
         .empty_alternates(true)
         .build()
-        .map_err(|error| anyhow::anyhow!("{}", error.kind()))
+        .map_err(|error| anyhow!("{}", error.kind()))
 }
 
 /// Something that every path that matches has, as near to its end as can be.

@@ -174,7 +174,7 @@ impl Calls {
     pub fn best<'s>(&'s self, scene: &'s Scene, fit: impl Fn(&Call) -> Option<Fit>) -> Option<(&'s Rc<Call>, Fit)> {
         let fitted = |call: &'s Rc<Call>| Some((call, fit(call).filter(|_| scene.admits(call))?));
         let (effect, earliest) = (scene.effect, scene.earliest());
-        let is_recent = self.past.front().is_none_or(|call| call.until < earliest) && scene.outer.shell.is_none();
+        let is_recent = self.is_after_the_past(scene) && scene.outer.shell.is_none();
         // In these two cases nothing can fit better than the first that covers it.
         let first = |calls: &'s BTreeMap<_, _>| calls.range((earliest, 0)..).map(|(_, call)| call).find_map(fitted);
         match effect.kind {
@@ -195,7 +195,12 @@ impl Calls {
 
     /// Whether no call could be behind an effect at that time, of this process or any other.
     pub fn is_none_near(&self, scene: &Scene) -> bool {
-        self.open.is_empty() && self.past.front().is_none_or(|call| call.until < scene.earliest())
+        self.open.is_empty() && self.is_after_the_past(scene)
+    }
+
+    /// Whether every retired call had ended before the effect could begin.
+    fn is_after_the_past(&self, scene: &Scene) -> bool {
+        self.past.front().is_none_or(|call| call.until < scene.earliest())
     }
 
     /// Those of them that may name its very target, found without looking at the rest.

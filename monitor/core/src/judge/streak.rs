@@ -2,7 +2,7 @@
 //! way through the rules, and there can be millions.
 
 use super::{Judge, LONGEST_WAIT, findings::Charge, scene::Scene, surroundings, telemetry::Silence};
-use crate::model::{EffectKind, ProcessId, Target};
+use crate::model::{Effect, EffectKind, ProcessId, Target};
 
 pub(super) struct Streak {
     process: ProcessId,
@@ -16,7 +16,7 @@ impl Judge<'_> {
     /// For an effect that has just been ruled unexplained.
     pub(super) fn begin_streak(&mut self, scene: &Scene, charge: Charge) {
         let Scene { time, effect, .. } = *scene;
-        let is_connect = effect.kind == EffectKind::Connect && effect.hosts.is_empty() && effect.marks.is_empty();
+        let is_connect = is_bare_connect(effect);
         self.streak =
             ((is_connect || effect.kind.changes_a_file()) && self.calls.is_none_near(scene)).then(|| Streak {
                 process: effect.process,
@@ -31,13 +31,7 @@ impl Judge<'_> {
         let Scene { time, effect, outer, .. } = *scene;
         let streak = self.streak.as_ref().filter(|streak| streak.process == effect.process)?;
         let is_alike = match &streak.address {
-            Some(address) => {
-                effect.kind == EffectKind::Connect
-                    && effect.target == *address
-                    && effect.hosts.is_empty()
-                    && effect.marks.is_empty()
-                    && self.proxies.is_empty()
-            }
+            Some(address) => is_bare_connect(effect) && effect.target == *address && self.proxies.is_empty(),
             None => {
                 effect.kind.changes_a_file()
                     && surroundings::rule_for(effect, self.network(scene)).is_none()
@@ -59,4 +53,9 @@ impl Judge<'_> {
         self.note_unclaimed(scene, charge.finding);
         Some(charge)
     }
+}
+
+/// Its address is all that the rules could go by.
+fn is_bare_connect(effect: &Effect) -> bool {
+    effect.kind == EffectKind::Connect && effect.hosts.is_empty() && effect.marks.is_empty()
 }

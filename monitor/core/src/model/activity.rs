@@ -160,18 +160,6 @@ pub enum Gap {
     Blinded { since: Time },
 }
 
-impl Activity<'_> {
-    pub fn to_static(&self) -> Activity<'static> {
-        match *self {
-            Self::Effect(ref effect) => Activity::Effect(effect.to_static()),
-            Self::Fork { process, parent, pid } => Activity::Fork { process, parent, pid },
-            Self::Exit { process } => Activity::Exit { process },
-            Self::Gap(ref gap) => Activity::Gap(gap.clone()),
-            Self::Escape { process } => Activity::Escape { process },
-        }
-    }
-}
-
 impl EffectKind {
     pub fn changes_a_file(self) -> bool {
         matches!(

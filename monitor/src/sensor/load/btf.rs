@@ -38,8 +38,8 @@ pub struct Types<'a> {
     strings: &'a [u8],
     /// Each type's three words, and what follows them. The first has the id 1.
     types: Vec<&'a [u8]>,
-    /// Structs, functions and typedefs, by kind and name. Two files may each declare one of a name.
-    named: HashMap<(u32, &'a [u8]), Vec<u32>>,
+    /// Structs, functions and typedefs, by name. Two files may each declare one of a name.
+    named: HashMap<&'a [u8], Vec<u32>>,
 }
 
 fn word(bytes: &[u8], index: usize) -> Option<u32> {
@@ -80,7 +80,7 @@ impl<'a> Types<'a> {
             if matches!(kind, STRUCT | TYPEDEF | FUNCTION)
                 && let Some(name) = types.name(record).filter(|name| wanted(name))
             {
-                types.named.entry((kind, name)).or_default().push(types.types.len() as u32);
+                types.named.entry(name).or_default().push(types.types.len() as u32);
             }
         }
         Ok(types)
@@ -115,9 +115,9 @@ impl<'a> Types<'a> {
         Some(prototype[12..].chunks_exact(8).map(|parameter| pointee(parameter).unwrap_or_default()).collect())
     }
 
-    fn ids(&self, kind: u32, name: &str) -> impl Iterator<Item = u32> + use<> {
-        let ids = self.named.iter().find(|(key, _)| **key == (kind, name.as_bytes()));
-        ids.map(|(_, ids)| ids.clone()).into_iter().flatten()
+    fn ids(&self, kind: u32, name: &str) -> impl Iterator<Item = u32> {
+        let ids = self.named.get(name.as_bytes()).into_iter().flatten().copied();
+        ids.filter(move |id| self.record(*id).is_some_and(|record| is(record, kind)))
     }
 
     fn record(&self, id: u32) -> Option<&'a [u8]> {
